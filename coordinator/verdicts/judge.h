@@ -53,7 +53,8 @@ struct Judgement {
   int wanted_rounds = 0;
   // For kUnsure: about how many more rounds would settle it.
   int rounds_to_settle = 0;
-  // Absent where time was not compared. Always finite.
+  // The ratios of the medians and of the minima of passing runs, taken on each
+  // agent and then pooled. Absent where time was not compared. Always finite.
   std::optional<Ratio> p50_ratio;
   std::optional<Ratio> min_ratio;
   // Where head ran and never failed: its failure rate is below this (95%).

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
 namespace reprise {
 
 enum class Outcome : uint8_t {
-  kAbsent,  // The arm lacks the test, or its tree does not build.
+  // The arm lacks the test, or is a base that does not build. A head that does
+  // not build is kFail: as kAbsent its tests would be judged to be removed.
+  kAbsent,
   kPass,
   kFail,
   kSkip,
@@ -19,6 +22,15 @@ struct Sample {
   float wall = 0;        // Seconds.
   float cpu = 0;         // Seconds.
 };
+
+inline bool Passed(const Sample& run) { return run.outcome == Outcome::kPass; }
+inline bool Failed(const Sample& run) { return run.outcome == Outcome::kFail; }
+inline bool Ran(const Sample& run) { return Passed(run) || Failed(run); }
+
+// The wall time, made positive and finite so that any two can be divided.
+inline double Seconds(const Sample& run) {
+  return run.wall > 1e-6 ? std::min<double>(run.wall, 1e9) : 1e-6;
+}
 
 // One round of one test: two adjacent runs on one slot of one agent.
 struct Pair {

@@ -1,0 +1,78 @@
+#include "coordinator/verdicts/speed.h"
+
+#include <algorithm>
+
+namespace reprise {
+namespace {
+
+// A shorter test is held to the threshold's share of this time.
+constexpr double kFloorSeconds = 0.01;
+
+bool Beyond(double slow, double fast, double threshold) {
+  return slow - fast > threshold * std::max(fast, kFloorSeconds);
+}
+
+bool Busy(const Sample& run) { return 2.0 * run.cpu >= Seconds(run); }
+
+// What speaks for one arm, the suspect, being slower than the other.
+struct Case {
+  Score pairs;
+  Score twofold;
+  double suspect_min;
+  double other_min;
+};
+
+Claim Weigh(const Case& c, bool cpu_bound, double threshold, double risk) {
+  if (c.twofold.Unanimous()) return Claim::kShown;
+  // The minimum of a test that waits is luck, so there the pairs decide alone.
+  if (c.pairs.MostlyWins()) {
+    if (cpu_bound && !Beyond(c.suspect_min, c.other_min, threshold)) {
+      return Claim::kOpen;
+    }
+    return Shows(c.pairs, risk) ? Claim::kShown : Claim::kLikely;
+  }
+  if (cpu_bound && !Beyond(c.suspect_min, c.other_min, threshold / 2)) {
+    return Claim::kRuledOut;
+  }
+  const Score majority = {c.pairs.wins, c.pairs.losses + c.pairs.ties};
+  return RulesOut(majority, 0) ? Claim::kRuledOut : Claim::kOpen;
+}
+
+}  // namespace
+
+bool Twofold(double slow, double fast) {
+  // Times arrive as floats, in which 20 ms less 10 ms falls just short of 10
+  // ms.
+  constexpr double kRounding = 1e-7;
+  return slow - fast + kRounding >= std::max(fast, kFloorSeconds);
+}
+
+Speed CompareSpeed(Series rounds, double threshold, double risk) {
+  Speed speed;
+  speed.ratios = CompareTimes(rounds);
+  if (!speed.ratios) return speed;
+
+  Score twofold;
+  int64_t busy_pairs = 0;
+  for (const Pair& pair : rounds) {
+    if (!Passed(pair.base) || !Passed(pair.head)) continue;
+    const double base = Seconds(pair.base);
+    const double head = Seconds(pair.head);
+    speed.pairs.Add(Beyond(head, base, threshold),
+                    Beyond(base, head, threshold));
+    twofold.Add(Twofold(head, base), Twofold(base, head));
+    busy_pairs += Busy(pair.base) && Busy(pair.head);
+  }
+
+  const bool cpu_bound = 2 * busy_pairs > speed.pairs.Rounds();
+  const double base_min = speed.ratios->base_min_seconds;
+  const double head_min = base_min * speed.ratios->min.value;
+  speed.slower = Weigh({speed.pairs, twofold, head_min, base_min}, cpu_bound,
+                       threshold, risk);
+  speed.faster =
+      Weigh({speed.pairs.Reversed(), twofold.Reversed(), base_min, head_min},
+            cpu_bound, threshold, risk);
+  return speed;
+}
+
+}  // namespace reprise

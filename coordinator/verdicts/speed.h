@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "coordinator/verdicts/evidence.h"
+#include "coordinator/verdicts/ratios.h"
+#include "coordinator/verdicts/series.h"
+
+namespace reprise {
+
+// How far the claim that one arm is slower than the other has come.
+enum class Claim {
+  kRuledOut,
+  kOpen,
+  kLikely,  // Past the threshold, but not yet beyond chance.
+  kShown,
+};
+
+struct Speed {
+  std::optional<Ratios> ratios;  // Absent where time was not compared.
+  Claim slower = Claim::kRuledOut;
+  Claim faster = Claim::kRuledOut;
+  // A win is a pair in which head is slower by the threshold; a loss, base.
+  Score pairs;
+
+  bool Settled() const {
+    return slower == Claim::kShown || faster == Claim::kShown ||
+           (slower == Claim::kRuledOut && faster == Claim::kRuledOut);
+  }
+};
+
+// Compares the passing runs. `risk` bounds the chance that an unchanged test is
+// ever shown to be slower, and likewise faster.
+Speed CompareSpeed(Series rounds, double threshold, double risk);
+
+// Whether `slow` seconds are at least twice `fast`, and 10 ms or more longer.
+bool Twofold(double slow, double fast);
+
+}  // namespace reprise
