@@ -1,4 +1,5 @@
 add_library(reprise_verdicts STATIC
+  calibration.cc
   evidence.cc
   judge.cc
   masking.cc

@@ -12,11 +12,6 @@ namespace {
 
 constexpr double kTail = 0.025;  // On each side of a 95% interval.
 
-struct AgentTimes {
-  std::vector<double> base;
-  std::vector<double> head;
-};
-
 // One figure from each agent.
 class Pool {
  public:
@@ -74,60 +69,84 @@ Ratio WithInterval(double value, double low, double high) {
 
 // The interval comes from the single rounds' ratios, since pairing cancels most
 // of the machine's drift.
-Ratio WithPairedInterval(double value, std::vector<double> ratios) {
+Ratio RatioOfMedians(std::span<const AgentTimes> agents, Series rounds) {
+  const double value = PooledRatio(agents, Median);
+  std::vector<double> ratios;
+  for (const Pair& pair : rounds) {
+    if (BothPassed(pair))
+      ratios.push_back(Seconds(pair.head) / Seconds(pair.base));
+  }
   const int64_t outside = OutsideMedianInterval(ratios.size());
   if (outside < 0) return {value, std::nullopt, std::nullopt};
   std::ranges::sort(ratios);
   return WithInterval(value, ratios.begin()[outside], ratios.rbegin()[outside]);
 }
 
+// It has an interval if most runs are on agents that have enough for one.
+Ratio RatioOfMinima(std::span<const AgentTimes> agents) {
+  const double value = PooledRatio(agents, Minimum);
+  Pool low, high;
+  size_t weight = 0;
+  for (const AgentTimes& times : agents) {
+    weight += times.Weight();
+    const auto base_bound = BoundOnMinimum(times.base, times.head.size());
+    const auto head_bound = BoundOnMinimum(times.head, times.base.size());
+    if (!base_bound || !head_bound) continue;
+    low.Add(times.head[0] / *base_bound, times.Weight());
+    high.Add(*head_bound / times.base[0], times.Weight());
+  }
+  if (2 * low.weight() <= weight) return {value, std::nullopt, std::nullopt};
+  return WithInterval(value, low.Middle(), high.Middle());
+}
+
+double PooledBase(std::span<const AgentTimes> agents, Summary summary) {
+  Pool pool;
+  for (const AgentTimes& times : agents) {
+    pool.Add(summary(times.base), times.Weight());
+  }
+  return pool.Middle();
+}
+
 }  // namespace
+
+std::optional<Ratios> CompareTimes(Series rounds) {
+  const std::vector<AgentTimes> agents = TimesByAgent(rounds);
+  if (agents.empty()) return std::nullopt;
+  return Ratios{.p50 = RatioOfMedians(agents, rounds),
+                .min = RatioOfMinima(agents),
+                .base_min_seconds = PooledBase(agents, Minimum),
+                .base_p50_seconds = PooledBase(agents, Median)};
+}
+
+std::vector<AgentTimes> TimesByAgent(Series rounds) {
+  std::map<uint32_t, AgentTimes> all;
+  for (const auto& [base, head, agent] : rounds) {
+    AgentTimes& times = all[agent];
+    if (Passed(base)) times.base.push_back(Seconds(base));
+    if (Passed(head)) times.head.push_back(Seconds(head));
+  }
+  std::vector<AgentTimes> agents;
+  for (auto& [agent, times] : all) {
+    if (times.Weight() == 0) continue;
+    std::ranges::sort(times.base);
+    std::ranges::sort(times.head);
+    agents.push_back(std::move(times));
+  }
+  return agents;
+}
+
+double Minimum(std::span<const double> sorted) { return sorted.front(); }
 
 double Median(std::span<const double> sorted) {
   return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
-std::optional<Ratios> CompareTimes(Series rounds) {
-  std::map<uint32_t, AgentTimes> agents;
-  std::vector<double> paired;
-  for (const auto& [base, head, agent] : rounds) {
-    AgentTimes& times = agents[agent];
-    if (Passed(base)) times.base.push_back(Seconds(base));
-    if (Passed(head)) times.head.push_back(Seconds(head));
-    if (Passed(base) && Passed(head)) {
-      paired.push_back(Seconds(head) / Seconds(base));
-    }
+double PooledRatio(std::span<const AgentTimes> agents, Summary summary) {
+  Pool pool;
+  for (const AgentTimes& times : agents) {
+    pool.Add(summary(times.head) / summary(times.base), times.Weight());
   }
-
-  Pool p50, min, min_low, min_high, base_min, base_p50;
-  for (auto& [agent, times] : agents) {
-    auto& [base, head] = times;
-    const size_t weight = std::min(base.size(), head.size());
-    if (weight == 0) continue;
-    std::ranges::sort(base);
-    std::ranges::sort(head);
-    p50.Add(Median(head) / Median(base), weight);
-    min.Add(head[0] / base[0], weight);
-    base_min.Add(base[0], weight);
-    base_p50.Add(Median(base), weight);
-    const auto base_bound = BoundOnMinimum(base, head.size());
-    const auto head_bound = BoundOnMinimum(head, base.size());
-    if (base_bound && head_bound) {
-      min_low.Add(head[0] / *base_bound, weight);
-      min_high.Add(*head_bound / base[0], weight);
-    }
-  }
-  if (min.weight() == 0) return std::nullopt;
-
-  return Ratios{
-      .p50 = WithPairedInterval(p50.Middle(), std::move(paired)),
-      .min =
-          2 * min_low.weight() > min.weight()
-              ? WithInterval(min.Middle(), min_low.Middle(), min_high.Middle())
-              : Ratio{min.Middle(), std::nullopt, std::nullopt},
-      .base_min_seconds = base_min.Middle(),
-      .base_p50_seconds = base_p50.Middle(),
-  };
+  return pool.Middle();
 }
 
 }  // namespace reprise

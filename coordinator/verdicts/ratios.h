@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "coordinator/verdicts/judge.h"
 #include "coordinator/verdicts/series.h"
@@ -20,7 +22,21 @@ struct Ratios {
 // Returns nullopt unless some agent has a passing run of each arm.
 std::optional<Ratios> CompareTimes(Series rounds);
 
-// The median of values that are in ascending order and not empty.
+// One agent's times of passing runs: ascending, and neither list empty.
+struct AgentTimes {
+  std::vector<double> base;
+  std::vector<double> head;
+
+  size_t Weight() const { return std::min(base.size(), head.size()); }
+};
+std::vector<AgentTimes> TimesByAgent(Series rounds);
+
+// A statistic of times that are in ascending order and not empty.
+using Summary = double (*)(std::span<const double> sorted);
+double Minimum(std::span<const double> sorted);
 double Median(std::span<const double> sorted);
+
+// Head's statistic over base's, pooled. There must be at least one agent.
+double PooledRatio(std::span<const AgentTimes> agents, Summary summary);
 
 }  // namespace reprise

@@ -39,6 +39,10 @@ struct Pair {
   uint32_t agent = 0;  // Times are comparable only where this is equal.
 };
 
+inline bool BothPassed(const Pair& pair) {
+  return Passed(pair.base) && Passed(pair.head);
+}
+
 // Rounds 0 to n-1 of one test, in round order and with no gaps, so that the
 // order in which results arrived cannot bias a decision.
 using Series = std::span<const Pair>;

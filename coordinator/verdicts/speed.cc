@@ -5,9 +5,6 @@
 namespace reprise {
 namespace {
 
-// A shorter test is held to the threshold's share of this time.
-constexpr double kFloorSeconds = 0.01;
-
 bool Beyond(double slow, double fast, double threshold) {
   return slow - fast > threshold * std::max(fast, kFloorSeconds);
 }
@@ -55,7 +52,7 @@ Speed CompareSpeed(Series rounds, double threshold, double risk) {
   Score twofold;
   int64_t busy_pairs = 0;
   for (const Pair& pair : rounds) {
-    if (!Passed(pair.base) || !Passed(pair.head)) continue;
+    if (!BothPassed(pair)) continue;
     const double base = Seconds(pair.base);
     const double head = Seconds(pair.head);
     speed.pairs.Add(Beyond(head, base, threshold),
@@ -64,14 +61,14 @@ Speed CompareSpeed(Series rounds, double threshold, double risk) {
     busy_pairs += Busy(pair.base) && Busy(pair.head);
   }
 
-  const bool cpu_bound = 2 * busy_pairs > speed.pairs.Rounds();
+  speed.cpu_bound = 2 * busy_pairs > speed.pairs.Rounds();
   const double base_min = speed.ratios->base_min_seconds;
   const double head_min = base_min * speed.ratios->min.value;
-  speed.slower = Weigh({speed.pairs, twofold, head_min, base_min}, cpu_bound,
-                       threshold, risk);
+  speed.slower = Weigh({speed.pairs, twofold, head_min, base_min},
+                       speed.cpu_bound, threshold, risk);
   speed.faster =
       Weigh({speed.pairs.Reversed(), twofold.Reversed(), base_min, head_min},
-            cpu_bound, threshold, risk);
+            speed.cpu_bound, threshold, risk);
   return speed;
 }
 

@@ -8,6 +8,9 @@
 
 namespace reprise {
 
+// A shorter test is held to the threshold's share of this time.
+inline constexpr double kFloorSeconds = 0.01;
+
 // How far the claim that one arm is slower than the other has come.
 enum class Claim {
   kRuledOut,
@@ -18,6 +21,7 @@ enum class Claim {
 
 struct Speed {
   std::optional<Ratios> ratios;  // Absent where time was not compared.
+  bool cpu_bound = false;
   Claim slower = Claim::kRuledOut;
   Claim faster = Claim::kRuledOut;
   // A win is a pair in which head is slower by the threshold; a loss, base.
