@@ -97,11 +97,11 @@ class Row {
   }
 
   Finding Find() const {
+    if (import_time_) return FindForImport();
     if (counts_.rounds == 0) {
       return {Verdict::kUnsure, "did not run",
               rules_.runs > 0 ? rules_.runs : kFullRounds};
     }
-    if (import_time_) return FindForImport();
     if (head_.Ran() == 0) return FindWithoutHead();
     if (Shows(counts_.skips, risks_.rates)) {
       return {Verdict::kSilenced, "head skips some runs that base does not"};
@@ -145,21 +145,20 @@ class Row {
   }
 
   std::optional<Finding> FindDoubt() const {
-    const auto unsure = [](const char* reason, const Score& score,
-                           double risk) {
-      return Finding{Verdict::kUnsure, reason, RoundsToShow(score, risk)};
-    };
     if (counts_.HeadFailsAlone()) {
-      return unsure("failed on head alone, too seldom to rule out chance",
-                    counts_.failures, risks_.rates);
+      return Finding{Verdict::kUnsure,
+                     "failed on head alone, too seldom to rule out chance",
+                     RoundsToFailMore(counts_.failures, risks_.rates)};
     }
     if (counts_.HeadSkipsAlone() && base_.Ran() > 0) {
-      return unsure("skipped on head alone, too seldom to rule out chance",
-                    counts_.skips, risks_.rates);
+      return Finding{Verdict::kUnsure,
+                     "skipped on head alone, too seldom to rule out chance",
+                     RoundsToShow(counts_.skips, risks_.rates)};
     }
     if (rules_.runs == 0 && speed_.slower == Claim::kLikely) {
-      return unsure("looks slower, but not yet beyond chance", speed_.pairs,
-                    risks_.speed);
+      return Finding{Verdict::kUnsure,
+                     "looks slower, but not yet beyond chance",
+                     RoundsToShow(speed_.pairs, risks_.speed)};
     }
     return std::nullopt;
   }
@@ -192,7 +191,7 @@ class Row {
       need.least = LeastRounds(counts_);  // A failure would make it kSilenced.
     } else if (head_.skips > 0 && base_.skips > 0 &&
                !Shows(counts_.skips, risks_.rates)) {
-      need.cap = kCapForHeadAlone;  // Head too may run now and then.
+      need.cap = kLongCap;  // Head too may run now and then.
     }
     return need;
   }
@@ -203,10 +202,10 @@ class Row {
         verdict == Verdict::kBroken || verdict == Verdict::kFlaky) {
       return 0;
     }
-    if (counts_.HeadFailsAlone() || counts_.HeadSkipsAlone()) {
-      return kCapForHeadAlone;
+    if (counts_.HeadFailsAlone() || counts_.HeadSkipsAlone() ||
+        !masking_.settled) {
+      return kLongCap;
     }
-    if (!masking_.settled) return kCap;
     if (verdict == Verdict::kMasked) return 0;
     return RatesSettled() && speed_.Settled() ? 0 : kCap;
   }

@@ -65,7 +65,8 @@ struct Judgement {
 
 // Judges the rows of one sweep together, since they share one false-alarm
 // budget. It keeps no state, and stays valid however often it is called as the
-// series grow. A series may be empty, or longer than was wanted.
+// series grow. A series may be longer than was wanted, or empty: then a test is
+// kUnsure, and an import time kOk.
 std::vector<Judgement> Judge(std::span<const Subject> subjects,
                              const Rules& rules);
 

@@ -8,17 +8,31 @@
 namespace reprise {
 namespace {
 
+// The chance that a real fix is ever called masked by one measure of the tail.
+constexpr double kRiskToAFix = 0.0015;
+
 // Passing runs of the two arms, matched one to one. A win is a match in which
 // head is much slower; a loss, one in which base is.
 struct Matches {
-  Score short_waits;
-  Score long_waits;  // These stand out even where the machine's own tail is
-                     // heavy.
+  Score delays;
+  // Two narrower measures, which stand out from a machine's own slow tail.
+  Score long_delays;
+  Score sleeps;
   Score twofold;
 };
 
-bool Waited(double slow, double fast, double seconds) {
-  return slow > 1.5 * fast && slow - fast > seconds;
+bool Delayed(const Sample& run, const Sample& other) {
+  return Seconds(run) > std::max(1.5 * Seconds(other), Seconds(other) + 0.001);
+}
+
+bool LongDelayed(const Sample& run, const Sample& other) {
+  return Delayed(run, other) && Seconds(run) > Seconds(other) + 0.05;
+}
+
+bool Slept(const Sample& run, const Sample& other) {
+  const double idle = (Seconds(run) - run.cpu) - (Seconds(other) - other.cpu);
+  return Seconds(run) > Seconds(other) &&
+         idle > std::max(Seconds(other) / 4, 0.008);
 }
 
 // Where a round's seed decides the failure, head waits in just those rounds in
@@ -26,19 +40,21 @@ bool Waited(double slow, double fast, double seconds) {
 // head's pass from the agent's last such round, if that one is still free.
 Matches Match(Series rounds) {
   Matches matches;
-  std::map<uint32_t, std::optional<double>> rescued;
+  std::map<uint32_t, std::optional<Sample>> rescued;
   for (const Pair& pair : rounds) {
     if (!Passed(pair.head)) continue;
-    std::optional<double>& earlier = rescued[pair.agent];
-    if (Failed(pair.base)) earlier = Seconds(pair.head);
+    std::optional<Sample>& earlier = rescued[pair.agent];
+    if (Failed(pair.base)) earlier = pair.head;
     if (!Passed(pair.base)) continue;
-    const double base = Seconds(pair.base);
-    const double head =
-        std::exchange(earlier, std::nullopt).value_or(Seconds(pair.head));
-    matches.short_waits.Add(Waited(head, base, 0.001),
-                            Waited(base, head, 0.001));
-    matches.long_waits.Add(Waited(head, base, 0.05), Waited(base, head, 0.05));
-    matches.twofold.Add(Twofold(head, base), Twofold(base, head));
+    const Sample head =
+        std::exchange(earlier, std::nullopt).value_or(pair.head);
+    const auto add = [&](Score& score, auto slower) {
+      score.Add(slower(head, pair.base), slower(pair.base, head));
+    };
+    add(matches.delays, Delayed);
+    add(matches.long_delays, LongDelayed);
+    add(matches.sleeps, Slept);
+    add(matches.twofold, Twofold);
   }
   return matches;
 }
@@ -51,7 +67,7 @@ Masking FindMask(Series rounds, const Counts& counts, const Speed& speed,
   const ArmCounts& head = counts.head;
   if (2 * head.FailureRate() >= base.FailureRate()) return {};
   const bool short_sweep = counts.rounds < kFullRounds;
-  const double each_risk = risk / 4;  // Four tests of significance follow.
+  const double each_risk = risk / 5;  // Five tests of significance follow.
 
   // Retries count only if they are new: a plugin may be at work in both arms.
   const bool new_retries = head.retried > base.retried;
@@ -65,20 +81,24 @@ Masking FindMask(Series rounds, const Counts& counts, const Speed& speed,
 
   const Matches matches = Match(rounds);
   const bool doubled = speed.ratios->p50.value >= 2;
-  if (Shows(matches.short_waits, each_risk) ||
-      Shows(matches.long_waits, each_risk) ||
+  // Once head is shown to fail less, the test is known to have changed, and
+  // only a real fix is left to guard against.
+  const bool improved = Shows(counts.failures.Reversed(), each_risk);
+  const double tail_risk = improved ? kRiskToAFix : each_risk;
+  if (Shows(matches.delays, tail_risk) ||
+      Shows(matches.long_delays, tail_risk) ||
+      Shows(matches.sleeps, tail_risk) ||
       (doubled && speed.slower == Claim::kShown)) {
     return {doubled ? Mask::kMedian : Mask::kTail, true};
   }
   // Base may pass too seldom for the matches to show anything by themselves.
   if (doubled && matches.twofold.MostlyWins() &&
-      counts.rounds >= kPlainRounds &&
-      (short_sweep || Shows(counts.failures.Reversed(), each_risk))) {
+      counts.rounds >= kPlainRounds && (short_sweep || improved)) {
     return {Mask::kMedian, false};
   }
   // A retry would slow about as many runs of head as base fails.
   const double lead = std::max(base.FailureRate() / 2, 0.05);
-  return {Mask::kNone, !new_retries && RulesOut(matches.short_waits, lead)};
+  return {Mask::kNone, !new_retries && RulesOut(matches.delays, lead)};
 }
 
 }  // namespace reprise

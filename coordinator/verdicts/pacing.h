@@ -6,10 +6,10 @@
 
 namespace reprise {
 
-// The most rounds spent on an open question. A failure seen on head alone gets
-// more, because a rare one takes long to show itself on base.
+// The most rounds spent on an open question. Those about rare events get more:
+// a failure or skip seen on head alone, and a slow tail.
 inline constexpr int kCap = 300;
-inline constexpr int kCapForHeadAlone = 1000;
+inline constexpr int kLongCap = 1000;
 
 // What a row asks for.
 struct Need {

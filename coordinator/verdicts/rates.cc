@@ -44,6 +44,12 @@ bool FailsMore(const Score& score, double risk) {
   return score.Unanimous() || Shows(score, risk);
 }
 
+int RoundsToFailMore(const Score& score, double risk) {
+  if (score.wins == score.Rounds())
+    return kPlainRounds - static_cast<int>(score.wins);
+  return RoundsToShow(score, risk);
+}
+
 bool RiseRuledOut(const Score& score, double rate) {
   return RulesOut(score, std::min(0.2, 0.05 + rate / 2));
 }

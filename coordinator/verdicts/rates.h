@@ -43,6 +43,9 @@ Counts Count(Series rounds);
 // Whether the arm whose lone failures are the wins of `score` fails more often.
 bool FailsMore(const Score& score, double risk);
 
+// About how many more rounds like these would make FailsMore, now false, true.
+int RoundsToFailMore(const Score& score, double risk);
+
 // Whether a rise worth finding is ruled out, in an event that the better arm
 // shows at `rate`: a rise of 5 points plus half of that rate, or of 20 points.
 bool RiseRuledOut(const Score& score, double rate);

@@ -31,17 +31,19 @@ Claim Weigh(const Case& c, bool cpu_bound, double threshold, double risk) {
   if (cpu_bound && !Beyond(c.suspect_min, c.other_min, threshold / 2)) {
     return Claim::kRuledOut;
   }
+  // A slowdown clear of the threshold wins three pairs in five, or more.
   const Score majority = {c.pairs.wins, c.pairs.losses + c.pairs.ties};
-  return RulesOut(majority, 0) ? Claim::kRuledOut : Claim::kOpen;
+  return RulesOut(majority, 0.2) ? Claim::kRuledOut : Claim::kOpen;
 }
 
 }  // namespace
 
-bool Twofold(double slow, double fast) {
+bool Twofold(const Sample& run, const Sample& other) {
   // Times arrive as floats, in which 20 ms less 10 ms falls just short of 10
   // ms.
   constexpr double kRounding = 1e-7;
-  return slow - fast + kRounding >= std::max(fast, kFloorSeconds);
+  return Seconds(run) - Seconds(other) + kRounding >=
+         std::max(Seconds(other), kFloorSeconds);
 }
 
 Speed CompareSpeed(Series rounds, double threshold, double risk) {
@@ -57,7 +59,7 @@ Speed CompareSpeed(Series rounds, double threshold, double risk) {
     const double head = Seconds(pair.head);
     speed.pairs.Add(Beyond(head, base, threshold),
                     Beyond(base, head, threshold));
-    twofold.Add(Twofold(head, base), Twofold(base, head));
+    twofold.Add(Twofold(pair.head, pair.base), Twofold(pair.base, pair.head));
     busy_pairs += Busy(pair.base) && Busy(pair.head);
   }
 

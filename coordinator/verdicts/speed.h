@@ -37,7 +37,8 @@ struct Speed {
 // ever shown to be slower, and likewise faster.
 Speed CompareSpeed(Series rounds, double threshold, double risk);
 
-// Whether `slow` seconds are at least twice `fast`, and 10 ms or more longer.
-bool Twofold(double slow, double fast);
+// Whether `run` took at least twice as long as `other`, and 10 ms or more
+// longer.
+bool Twofold(const Sample& run, const Sample& other);
 
 }  // namespace reprise
