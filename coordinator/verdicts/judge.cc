@@ -158,7 +158,7 @@ class Row {
     if (rules_.runs == 0 && speed_.slower == Claim::kLikely) {
       return Finding{Verdict::kUnsure,
                      "looks slower, but not yet beyond chance",
-                     RoundsToShow(speed_.pairs, risks_.speed)};
+                     speed_.rounds_to_show};
     }
     return std::nullopt;
   }

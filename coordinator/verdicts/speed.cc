@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "coordinator/verdicts/evidence.h"
+
 namespace reprise {
 namespace {
 
@@ -13,11 +15,17 @@ bool Busy(const Sample& run) { return 2.0 * run.cpu >= Seconds(run); }
 
 // What speaks for one arm, the suspect, being slower than the other.
 struct Case {
-  Score pairs;
+  Score pairs;  // A win is a pair in which it is slower by the threshold.
   Score twofold;
   double suspect_min;
   double other_min;
 };
+
+// A busy neighbour blurs wall time but hardly CPU time, which in turn misses an
+// added wait. So either may confirm the minima of a CPU-bound test.
+Score Confirming(const Score& wall, const Score& cpu, bool cpu_bound) {
+  return cpu_bound && cpu.wins > wall.wins ? cpu : wall;
+}
 
 Claim Weigh(const Case& c, bool cpu_bound, double threshold, double risk) {
   if (c.twofold.Unanimous()) return Claim::kShown;
@@ -31,9 +39,13 @@ Claim Weigh(const Case& c, bool cpu_bound, double threshold, double risk) {
   if (cpu_bound && !Beyond(c.suspect_min, c.other_min, threshold / 2)) {
     return Claim::kRuledOut;
   }
-  // A slowdown clear of the threshold wins three pairs in five, or more.
+  // A slowdown that is clear of the threshold wins two pairs in three, or more.
   const Score majority = {c.pairs.wins, c.pairs.losses + c.pairs.ties};
-  return RulesOut(majority, 0.2) ? Claim::kRuledOut : Claim::kOpen;
+  return RulesOut(majority, 1.0 / 3) ? Claim::kRuledOut : Claim::kOpen;
+}
+
+void AddPair(double base, double head, double threshold, Score& score) {
+  score.Add(Beyond(head, base, threshold), Beyond(base, head, threshold));
 }
 
 }  // namespace
@@ -51,26 +63,32 @@ Speed CompareSpeed(Series rounds, double threshold, double risk) {
   speed.ratios = CompareTimes(rounds);
   if (!speed.ratios) return speed;
 
+  Score wall_pairs;
+  Score cpu_pairs;
   Score twofold;
   int64_t busy_pairs = 0;
   for (const Pair& pair : rounds) {
     if (!BothPassed(pair)) continue;
-    const double base = Seconds(pair.base);
-    const double head = Seconds(pair.head);
-    speed.pairs.Add(Beyond(head, base, threshold),
-                    Beyond(base, head, threshold));
+    AddPair(Seconds(pair.base), Seconds(pair.head), threshold, wall_pairs);
+    AddPair(pair.base.cpu, pair.head.cpu, threshold, cpu_pairs);
     twofold.Add(Twofold(pair.head, pair.base), Twofold(pair.base, pair.head));
     busy_pairs += Busy(pair.base) && Busy(pair.head);
   }
 
-  speed.cpu_bound = 2 * busy_pairs > speed.pairs.Rounds();
+  speed.cpu_bound = 2 * busy_pairs > wall_pairs.Rounds();
   const double base_min = speed.ratios->base_min_seconds;
   const double head_min = base_min * speed.ratios->min.value;
-  speed.slower = Weigh({speed.pairs, twofold, head_min, base_min},
-                       speed.cpu_bound, threshold, risk);
-  speed.faster =
-      Weigh({speed.pairs.Reversed(), twofold.Reversed(), base_min, head_min},
-            speed.cpu_bound, threshold, risk);
+  const Case slower = {Confirming(wall_pairs, cpu_pairs, speed.cpu_bound),
+                       twofold, head_min, base_min};
+  const Case faster = {
+      Confirming(wall_pairs.Reversed(), cpu_pairs.Reversed(), speed.cpu_bound),
+      twofold.Reversed(), base_min, head_min};
+  const double each_risk = risk / 2;  // For wall time and for CPU time.
+  speed.slower = Weigh(slower, speed.cpu_bound, threshold, each_risk);
+  speed.faster = Weigh(faster, speed.cpu_bound, threshold, each_risk);
+  if (speed.slower == Claim::kLikely) {
+    speed.rounds_to_show = RoundsToShow(slower.pairs, each_risk);
+  }
   return speed;
 }
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "coordinator/verdicts/evidence.h"
 #include "coordinator/verdicts/ratios.h"
 #include "coordinator/verdicts/series.h"
 
@@ -24,8 +23,7 @@ struct Speed {
   bool cpu_bound = false;
   Claim slower = Claim::kRuledOut;
   Claim faster = Claim::kRuledOut;
-  // A win is a pair in which head is slower by the threshold; a loss, base.
-  Score pairs;
+  int rounds_to_show = 0;  // About how many more, where `slower` is kLikely.
 
   bool Settled() const {
     return slower == Claim::kShown || faster == Claim::kShown ||

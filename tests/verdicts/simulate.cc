@@ -16,7 +16,7 @@ namespace reprise {
 namespace {
 
 constexpr int kSweeps = 1000;
-constexpr int kSweepsOfOneTest = 5000;
+constexpr int kManySweeps = 5000;
 constexpr size_t kTests = 50;
 
 using Question = std::function<bool(const SweptTests&)>;
@@ -26,14 +26,15 @@ class Table {
   explicit Table(Machine machine) : simulation_(std::move(machine)) {}
 
   Simulation::Summary Row(const char* name, const std::vector<Truth>& tests,
-                          const Question& question, const Rules& rules = {}) {
+                          const Question& question, const Rules& rules = {},
+                          int sweeps = kSweeps) {
     if (!std::ranges::all_of(tests, [&](const Truth& truth) {
           return simulation_.CanRun(truth);
         })) {
       std::printf("%-66s no recording fits\n", name);
       return {};
     }
-    const int sweeps = tests.size() == 1 ? kSweepsOfOneTest : kSweeps;
+    if (tests.size() == 1) sweeps = kManySweeps;
     const auto summary = simulation_.Repeat(sweeps, tests, question, rules);
     std::printf("%-66s %6.2f%% %6d %6.1f\n", name, 100 * summary.share,
                 summary.median_rounds, summary.mean_rounds);
@@ -113,12 +114,14 @@ void PrintChanged(Table& table) {
               {.head_stretch = 1.05, .long_and_cpu_bound = true}, kSlower);
 
   Heading("Two changed tests among 50");
-  const auto both =
-      table.Row("fails 0 -> 20%, and 20% slower: both found",
-                Suite({flake, slowed}, kTests), [](const SweptTests& tests) {
-                  return tests[0].judgement.verdict == kFlaky &&
-                         tests[1].judgement.verdict == kSlower;
-                });
+  const auto both = table.Row(
+      "fails 0 -> 20%, and 20% slower: both found",
+      Suite({flake, slowed}, kTests),
+      [](const SweptTests& tests) {
+        return tests[0].judgement.verdict == kFlaky &&
+               tests[1].judgement.verdict == kSlower;
+      },
+      {}, kManySweeps);
   const int fixed = FixedRunsToFindAFlake(both.share);
   std::printf(
       "a fixed N that finds the flake as often: %d; the mean is %.2f of it\n",
@@ -176,10 +179,10 @@ int main(int argc, char** argv) try {
     return 2;
   }
   std::printf(
-      "%d sweeps a row, or %d of a single test.\n"
+      "%d sweeps a row, or %d with one test, or two changed ones.\n"
       "Rounds: the median of the first test, the mean of "
       "all.\n",
-      reprise::kSweeps, reprise::kSweepsOfOneTest);
+      reprise::kSweeps, reprise::kManySweeps);
   reprise::Table table(*std::move(machine));
   reprise::PrintUnchanged(table);
   reprise::PrintChanged(table);

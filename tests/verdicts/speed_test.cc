@@ -46,7 +46,7 @@ TEST(SpeedTest, FivePairsAreEnoughOnlyIfAllAreTwofoldAndTenMillisecondsApart) {
 TEST(SpeedTest, AnAdaptiveSweepCutShortIsUnsureOfALikelySlowdown) {
   const Judgement judgement = Adaptive(Rounds({{5, Pass(0.1F), Pass(0.13F)}}));
   EXPECT_EQ(judgement.verdict, kUnsure);
-  EXPECT_NEAR(judgement.rounds_to_settle, 6, 1);
+  EXPECT_NEAR(judgement.rounds_to_settle, 7, 1);
 }
 
 TEST(SpeedTest, OneQuickRunClearsACpuBoundTestButNotOneThatWaits) {
@@ -56,6 +56,18 @@ TEST(SpeedTest, OneQuickRunClearsACpuBoundTestButNotOneThatWaits) {
             kOk);
   EXPECT_EQ(Adaptive(Rounds({{19, Wait(0.1F), Wait(0.13F)},
                              {1, Wait(0.1F), Wait(0.1F)}}))
+                .verdict,
+            kSlower);
+}
+
+TEST(SpeedTest, CpuTimeConfirmsTheMinimaBesideABusyNeighbour) {
+  const auto delayed = [](Sample run) {
+    run.wall += 0.05F;
+    return run;
+  };
+  EXPECT_EQ(Adaptive(Rounds({{1, delayed(Pass(0.1F)), Pass(0.12F)},
+                             {1, Pass(0.1F), delayed(Pass(0.12F))}},
+                            10))
                 .verdict,
             kSlower);
 }
