@@ -32,6 +32,8 @@ enum class Statistic {
   kTrimmedMean,  // Without the fastest and the slowest fifth.
   // The verdict of an adaptive sweep of this one test. It starts at each window
   // and reads on for as many rounds as it wants, so comparisons may overlap.
+  // Unlike the others it has the 10 ms floor, so it misses more in shorter
+  // work.
   kOwnRule,
 };
 

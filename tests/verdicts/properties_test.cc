@@ -88,8 +88,12 @@ TEST(PropertiesTest, AnySweepEndsWithFiniteFigures) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   constexpr std::array kTimes = {0.0F, -1.0F, 1e-30F, 0.02F,
                                  0.1F, 1e30F, kNan,   kInfinity};
-  constexpr std::array kShares = {0.0, -1.0,         0.1,
-                                  1.0, double{kNan}, double{kInfinity}};
+  constexpr std::array kShares = {0.0,
+                                  -1.0,
+                                  0.1,
+                                  1.0,
+                                  std::numeric_limits<double>::quiet_NaN(),
+                                  std::numeric_limits<double>::infinity()};
   std::mt19937_64 random(1);
   const auto any = [&](const auto& choices) {
     return choices[random() % choices.size()];
