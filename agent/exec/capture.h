@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/digest.h"
+#include "common/base/fd.h"
+#include "common/base/files.h"
+
+namespace reprise {
+
+// Texts of reprise's own making, and what stands for each in output.
+using Substitutions = std::vector<std::pair<std::string, std::string>>;
+
+// Applies substitutions to a stream, also across the borders of its parts.
+class Normaliser {
+ public:
+  explicit Normaliser(Substitutions substitutions);
+
+  // Gives what is ready. With `last`, it holds nothing back.
+  std::string Feed(absl::string_view part, bool last = false);
+
+ private:
+  Substitutions substitutions_;
+  std::vector<std::string> held_;  // For each substitution.
+};
+
+// The first and last parts of a stream.
+class Excerpt {
+ public:
+  void Add(absl::string_view part);
+  std::string Take();
+
+ private:
+  std::string head_;
+  std::string tail_;
+  uint64_t size_ = 0;
+};
+
+// Reads a process's stdout and stderr as they come, in constant memory.
+class Capture {
+ public:
+  struct Output {
+    // Of stdout, a zero byte, and stderr. Zero without a spool folder.
+    uint64_t fingerprint = 0;
+    std::string text;
+  };
+
+  // Stderr is hashed after stdout, so much of it waits in a file in
+  // `spool_folder`. With none, the output is not hashed.
+  static absl::StatusOr<std::unique_ptr<Capture>> Open(
+      const Substitutions& substitutions, Path spool_folder = {});
+
+  // Stream 0 is stdout, and 1 is stderr.
+  int read_end(int stream) const { return streams_[stream].pipe.read.get(); }
+  int write_end(int stream) const { return streams_[stream].pipe.write.get(); }
+
+  // Reads once without waiting. False if there was nothing.
+  absl::StatusOr<bool> Pump(int stream);
+
+  // All since the last call.
+  absl::StatusOr<Output> Take();
+
+ private:
+  struct Stream {
+    Pipe pipe;
+    Normaliser normaliser;
+    Excerpt excerpt;
+  };
+  Capture() = default;
+  absl::Status Record(int stream, const std::string& text);
+  absl::Status HashStderr();
+
+  std::vector<Stream> streams_;
+  Path spool_folder_;
+  Sha256 hash_;
+  std::string unhashed_;
+  Fd spool_;
+};
+
+}  // namespace reprise

@@ -1,0 +1,31 @@
+"""Runs at the start of every Python process of a run, through PYTHONPATH."""
+
+import os
+import sys
+
+
+def _start() -> None:
+    import _reprise_imports
+
+    _reprise_imports.activate()
+
+    # The seed is this process's alone: a Python that it starts picks its own, as usual.
+    if os.environ.pop("REPRISE_HASH_SEED", "") == os.environ.get("PYTHONHASHSEED"):
+        del os.environ["PYTHONHASHSEED"]
+
+    # This file hides any other sitecustomize, so load that one too.
+    here, ours = os.path.dirname(__file__), sys.modules.pop(__name__)
+    place = sys.path.index(here)
+    del sys.path[place]
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, ours)
+        sys.path.insert(place, here)
+
+
+if sys.version_info >= (3, 7):
+    _start()

@@ -1,0 +1,83 @@
+"""One arm's line to its slot, and the forking of a child for each request.
+
+proto/pytest.proto defines the messages.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import sys
+
+# Bound now, because a test may leave any of these patched.
+from base64 import b64decode
+from json import JSONDecoder, JSONEncoder
+from os import _exit, fork, fsdecode, getpid, read, set_inheritable, wait4, write
+from typing import Any, NoReturn
+
+Request = dict[str, Any]
+
+_encode = JSONEncoder().encode
+_decode = JSONDecoder().decode
+
+
+def text_of(field: str) -> str:
+    """A `bytes` field as a path, argument or variable."""
+    return fsdecode(b64decode(field))
+
+
+def valid(text: str) -> str:
+    """Without lone surrogates, which a message cannot hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+class Channel:
+    def __init__(self, fd: int) -> None:
+        set_inheritable(fd, False)
+        self.fd = fd
+        self.depth = 0
+        self.pid = getpid()
+
+    def send(self, kind: str, **fields: Any) -> None:
+        if getpid() != self.pid:  # A copy that a test forked has no say.
+            return
+        data = _encode({"kind": kind, **fields}).encode() + b"\n"
+        while data:
+            data = data[write(self.fd, data):]
+
+    def receive(self) -> Request | None:
+        """None when it is time to leave."""
+        data = b""
+        while not data.endswith(b"\n"):
+            part = read(self.fd, 16384)
+            if not part:
+                return None
+            data += part
+        request: Request = _decode(data.decode())
+        return request if "action" in request else None
+
+    def serve(self) -> Request | None:
+        """Returns each request in a new child; in this process, only None at the end."""
+        gc.freeze()
+        while request := self.receive():
+            pid = fork()
+            if pid == 0:
+                self.depth += 1
+                self.pid = getpid()
+                return request
+            if request["action"] == "RUN":
+                self.send("RUNNING", pid=pid)
+            _, status, usage = wait4(pid, 0)
+            self.send("EXITED", depth=self.depth + 1, wait_status=status,
+                      peak_memory_bytes=usage.ru_maxrss * 1024)
+        return None
+
+
+def leave(status: int = 0) -> NoReturn:
+    """Ends this process as Python would, without taking the interpreter apart."""
+    try:
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        _exit(status)

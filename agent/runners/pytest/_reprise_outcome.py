@@ -1,0 +1,114 @@
+"""A pytest plugin that times one test and reads its outcome. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from resource import RUSAGE_CHILDREN, getrusage
+from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
+from typing import Any
+
+import pytest
+from _reprise_channel import valid
+
+KEPT_CHARACTERS = 1 << 19
+
+
+def clocks(read: Any = clock_gettime) -> tuple[float, float]:
+    """Wall and CPU seconds. `read` is an argument so that freezegun does not find it."""
+    children = getrusage(RUSAGE_CHILDREN)
+    return read(CLOCK_MONOTONIC), read(CLOCK_PROCESS_CPUTIME_ID) + children[0] + children[1]
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.wall = self.cpu = 0.0
+
+    def start(self) -> None:
+        self._started = clocks()
+
+    def stop(self) -> None:
+        wall, cpu = clocks()
+        self.wall += wall - self._started[0]
+        self.cpu += cpu - self._started[1]
+
+
+def abridged(text: str) -> str:
+    if len(text) > 2 * KEPT_CHARACTERS:
+        text = f"{text[:KEPT_CHARACTERS]}\n[...]\n{text[-KEPT_CHARACTERS:]}"
+    return valid(text)
+
+
+def describe(report: Any) -> dict[str, str]:
+    """The fields of a reply for a failed or skipped report, of a test or of a collector."""
+    if report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+        return {"outcome": "SKIPPED", "summary": valid(reason.removeprefix("Skipped: ")[:300])}
+    text = report.longreprtext
+    errors = [line[1:] for line in text.splitlines() if line.startswith("E ")]
+    crash = getattr(report.longrepr, "reprcrash", None)
+    message = crash.message if crash else (errors or [text])[-1]
+    sections = "".join(f"\n--- {title}\n{abridged(body)}" for title, body in report.sections)
+    return {
+        "outcome": "FAILED",
+        "summary": valid(message.strip().partition("\n")[0][:300]),
+        "text": abridged(text + sections),
+    }
+
+
+class Outcome:
+    def __init__(self) -> None:
+        self._phases = Stopwatch()
+        self._whole = Stopwatch()
+        self._setups = self._items = self._reruns = self._finished = self._calls_passed = 0
+        self._failed: Any = None
+        self._skipped: Any = None
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
+        self._items += 1
+        self._whole.start()
+        yield
+        self._whole.stop()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
+        self._setups += 1
+        self._phases.start()
+        yield
+        self._phases.stop()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        self._phases.start()
+        yield
+        self._phases.stop()
+
+    pytest_runtest_teardown = pytest_runtest_call
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome == "rerun":
+            self._reruns += 1
+        elif report.failed:
+            self._failed = self._failed or report
+        elif hasattr(report, "context"):
+            pass  # A subtest that passed or was skipped says nothing of the whole.
+        elif report.skipped:
+            self._skipped = report
+        else:
+            self._calls_passed += report.when == "call"
+            self._finished += report.when == "teardown"
+
+    def reply(self, error: BaseException | None) -> dict[str, Any]:
+        """The fields of the OUTCOME reply. `error` is what ended pytest's loop, if anything."""
+        retries = max(self._reruns, self._setups - self._items)
+        # Waiting between tries, and a plugin's own child process, are outside the phases.
+        watch = self._whole if retries or not self._setups else self._phases
+        fields = {"wall_seconds": watch.wall, "cpu_seconds": watch.cpu, "retries": retries}
+        if self._failed:
+            return {**fields, **describe(self._failed)}
+        if self._skipped and self._finished >= self._items:
+            return {**fields, **describe(self._skipped)}
+        if min(self._calls_passed, self._finished) >= self._items > 0:
+            return {**fields, "outcome": "PASSED"}
+        why = f": {type(error).__name__}: {error}" if error else ""
+        return {"outcome": "FAILED", "summary": valid(f"pytest gave no result{why}"[:300])}

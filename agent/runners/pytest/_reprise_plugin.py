@@ -1,0 +1,205 @@
+"""The pytest plugin that carries out a slot's requests. PYTEST_DONT_REWRITE
+
+It pauses an ordinary pytest session at two points, before collection and after it, and
+forks there. Each child goes on through pytest's own code as if it had been started for
+its one file or test.
+"""
+
+from __future__ import annotations
+
+import atexit
+import faulthandler
+import gc
+import os
+import signal
+from collections.abc import Generator
+from typing import Any
+
+import _reprise_imports
+import _reprise_subprocess
+import pytest
+from _reprise_channel import Channel, Request, leave, valid
+from _reprise_hazards import Dice, Hazards
+from _reprise_outcome import Outcome, Stopwatch, describe
+
+Wrapper = Generator[None, Any, None]
+
+# Set by the server. A fresh process reads its one request from the channel.
+assignment: tuple[Channel, Request] | None = None
+
+
+def pytest_addoption(pluginmanager: Any) -> None:
+    if assignment:
+        channel, request = assignment
+    else:
+        channel = Channel(int(os.environ.pop("REPRISE_CHANNEL")))
+        request = channel.receive() or leave()
+    # The slot sends this signal to a run that timed out, to learn where it hangs.
+    faulthandler.register(signal.SIGRTMAX, os.dup(2))
+    _reprise_subprocess.install()
+    pluginmanager.register(Driver(channel, request), "reprise")
+
+
+class Driver:
+    def __init__(self, channel: Channel, request: Request) -> None:
+        self.channel, self.request = channel, request
+        self.session_depth = channel.depth
+        self.tree = os.environ["REPRISE_TREE"]
+        self.imports = Stopwatch()
+        self.outcome = Outcome()
+        self.dice = Dice()
+        self.dice.seed(request.get("seed", 0))
+        self.uncollected: list[Any] = []
+        self.files: list[str] = []
+        self.answered = False
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Wrapper:
+        if hasattr(early_config.known_args_namespace, "no_cov"):
+            early_config.known_args_namespace.no_cov = True
+            args.append("--no-cov")
+        self.hazards = Hazards(self.tree)
+        gc.freeze()
+        gc.enable()
+        self.imports.start()
+        result = yield
+        self.imports.stop()
+        if result.excinfo:  # pytest goes on to print the traceback.
+            self.answer(outcome="FAILED", summary=valid(str(result.excinfo[1])[:300]))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Wrapper:
+        if hasattr(config.option, "numprocesses"):  # xdist's -n0
+            config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self, session: Any) -> Wrapper:
+        if self.request["action"] == "SESSION":
+            if not self.fork_for_requests():
+                pytest.exit("done", 0)
+            session.config.args = [f"{self.tree}/{self.request['file']}"]
+        self.imports.start()
+        result = yield
+        if self.request["action"] == "FIND":
+            unsearched = [self.relative(report.path) for report in self.uncollected]
+            self.answer(files=self.files, unsearched=unsearched, **self.collection_fault(result))
+        elif not self.answered and (result.excinfo or not session.items):
+            self.answer(**self.collection_fault(result))
+        else:
+            return
+        self.finish()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Wrapper:
+        # In pytest 7 a package is a kind of file.
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and self.request["action"] == "FIND":
+            self.files.append(self.relative(collector.path))
+            collector.collect = list
+        report = (yield).get_result()
+        if not report.passed:
+            report.path = collector.path
+            self.uncollected.append(report)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> Wrapper:
+        self.imports.stop()
+        self.hazards.stop_watching()
+        if self.request["action"] == "FIND" or not items:
+            yield
+            return
+        self.name_items(items)
+        if self.request["action"] == "LIST":
+            collected = list(items)
+            yield
+            self.answer(items=self.listing(collected, set(items)))
+            self.finish()
+            return
+        config.pluginmanager.register(self.outcome, "reprise-outcome")
+        if self.request["action"] == "COLLECT":
+            if not self.fork_for_requests():
+                self.finish()
+        else:
+            self.dice.before_fork()
+            self.dice.seed(self.request.get("seed", 0), last=True)
+        test = self.request["test"]
+        items[:] = self.find(test)
+        config.args = [os.path.relpath(self.tree) + "/" + test["name"]]
+        found = bool(items)
+        yield
+        if not items:
+            self.answer(outcome="SKIPPED" if found else "FAILED",
+                        summary="deselected" if found else "pytest did not collect this test")
+            self.finish()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: Any) -> Wrapper:
+        session.testsfailed = 0  # Another class of the file may have failed to collect.
+        result = yield
+        if not self.answered:
+            self.answer(**self.outcome.reply(result.excinfo and result.excinfo[1]))
+        self.finish()
+
+    def fork_for_requests(self) -> bool:
+        """True in a child that has a new request; False here, once there are no more."""
+        last = self.request["action"] == "COLLECT"
+        partly = "a part of its file cannot be collected" if self.uncollected else ""
+        _reprise_imports.check()
+        self.channel.send("READY", hazard=partly or self.hazards.find())
+        self.dice.before_fork()
+        directory = os.getcwd()
+        request = self.channel.serve()
+        if not request:
+            return False
+        self.request = request
+        atexit._clear()
+        os.setpgid(0, 0)
+        os.chdir(directory)  # Cleaning up after the last run may have replaced it.
+        self.dice.seed(request.get("seed", 0), last=last)
+        return True
+
+    def answer(self, **fields: Any) -> None:
+        _reprise_imports.check()
+        self.answered = True
+        self.channel.send("OUTCOME", import_wall_seconds=self.imports.wall,
+                          import_cpu_seconds=self.imports.cpu, **fields)
+
+    def finish(self) -> None:
+        """Ends a forked child. The process that started the session lets pytest end it."""
+        if self.channel.depth != self.session_depth:
+            leave()
+
+    def relative(self, path: Any) -> str:
+        return valid(os.path.relpath(path, self.tree))
+
+    def name_of(self, node: Any) -> str:
+        return valid(node.nodeid.partition("::")[2].replace(self.tree, "<tree>"))
+
+    def name_items(self, items: list[Any]) -> None:
+        self.names = {item: self.name_of(item) for item in items}
+        self.by_name: dict[str, list[Any]] = {}
+        self.by_function: dict[str, list[Any]] = {}
+        for item, name in self.names.items():
+            self.by_name.setdefault(name, []).append(item)
+            self.by_function.setdefault(name.partition("[")[0], []).append(item)
+
+    def find(self, test: dict[str, Any]) -> list[Any]:
+        name = test["name"].partition("::")[2]
+        if name in self.by_name:
+            return self.by_name[name]
+        cases = self.by_function.get(name.partition("[")[0], [])
+        return [cases[test.get("case_index", 0)]] if len(cases) == test.get("case_count") else []
+
+    def listing(self, collected: list[Any], selected: set[Any]) -> list[dict[str, Any]]:
+        items = [{"name": self.names[it], "deselected": it not in selected} for it in collected]
+        return items + [{"name": self.name_of(it), "uncollected": True} for it in self.uncollected]
+
+    def collection_fault(self, result: Any) -> dict[str, Any]:
+        """The fields of a reply for a collection that gave no tests."""
+        if self.uncollected:
+            return describe(self.uncollected[0])
+        if result.excinfo:
+            error = result.excinfo[1]
+            return {"outcome": "FAILED", "summary": valid(f"{type(error).__name__}: {error}"[:300])}
+        return {}

@@ -1,0 +1,94 @@
+"""Starts one interpreter for a round, imports pytest, and forks for each arm.
+
+The arguments are one group an arm: the descriptors of its channel, stdout and stderr.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import runpy
+import sys
+
+import _reprise_imports
+
+NO_PYTEST = 97
+# What pytest itself loads before it runs a test.
+PRELOADED = ("importlib.metadata", "faulthandler", "pdb", "readline", "resource", "encodings.ascii")
+
+
+def import_pytest() -> None:
+    try:
+        import pytest
+    except ModuleNotFoundError as error:
+        if error.name != "pytest":
+            raise
+        print("it has no pytest", file=sys.stderr)
+        sys.exit(NO_PYTEST)
+    if sys.version_info < (3, 9) or pytest.__version__[:2] in ("3.", "4.", "5.", "6."):
+        print(f"it is Python {sys.version.split()[0]} with pytest {pytest.__version__},",
+              "and reprise needs at least Python 3.9 and pytest 7", file=sys.stderr)
+        sys.exit(NO_PYTEST)
+    from _pytest.config import default_plugins
+
+    for name in (*PRELOADED, *(f"_pytest.{plugin}" for plugin in default_plugins)):
+        try:
+            __import__(name)
+        except ImportError:
+            pass
+
+
+def fork_arms(arms: list[list[int]]) -> int:
+    """Returns, in one process an arm, that arm's channel."""
+    mine = next((arm for arm in arms[:-1] if os.fork() == 0), arms[-1])
+    channel, out, err = mine
+    os.dup2(out, 1)
+    os.dup2(err, 2)
+    for fd in {fd for arm in arms for fd in arm} - {channel}:
+        os.close(fd)
+    return channel
+
+
+def enter(directory: str, environment: list[str]) -> str:
+    """Moves into an arm. Returns why it needs an interpreter of its own, if it does."""
+    import tempfile
+
+    os.chdir(directory)
+    os.environ.clear()
+    os.environ.update(entry.partition("=")[::2] for entry in environment)
+    tempfile.tempdir = None
+    _reprise_imports.activate()
+    if not getattr(sys.flags, "safe_path", False):
+        sys.path.insert(0, directory)
+    for folder in sys.path:
+        if _reprise_imports.within(folder, os.environ["REPRISE_TREE"]):
+            for name in _reprise_imports.names_in(folder):
+                is_module = name.endswith(".py") or os.path.exists(f"{folder}/{name}/__init__.py")
+                if is_module and name.removesuffix(".py") in sys.modules.keys() - {"__main__"}:
+                    return f"pytest itself imports {name}"
+    return ""
+
+
+def main() -> None:
+    gc.disable()
+    import_pytest()
+    import _reprise_plugin
+    from _reprise_channel import Channel, leave, text_of
+
+    gc.freeze()
+    channel = Channel(fork_arms([list(map(int, arm.split(","))) for arm in sys.argv[1:]]))
+    request = channel.receive() or leave()
+    hazard = enter(text_of(request["directory"]), list(map(text_of, request["environment"])))
+    channel.send("READY", hazard=hazard)
+
+    request = channel.serve() or leave()
+    _reprise_plugin.assignment = channel, request
+    sys.argv[1:] = map(text_of, request["arguments"])
+    try:
+        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+    except SystemExit as end:
+        leave(end.code if isinstance(end.code, int) else 1)
+
+
+if __name__ == "__main__":
+    main()

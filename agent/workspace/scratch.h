@@ -1,0 +1,34 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "common/base/files.h"
+
+namespace reprise {
+
+// The folder in the system's temporary folder that all of one user's agents and
+// commands share. Its short path leaves room for the names of sockets.
+Path ScratchRootPath();
+
+// A slot's own folder under that root. It is removed with this object, or by a
+// later slot if this one is killed.
+class Scratch {
+ public:
+  static absl::StatusOr<Scratch> Make();
+
+  const Path& path() const { return folder_.path(); }
+
+ private:
+  Scratch(TempFolder folder, Fd lock)
+      : lock_(std::move(lock)), folder_(std::move(folder)) {}
+
+  Fd lock_;
+  TempFolder folder_;
+};
+
+// Leaves `folder` there and empty. True if it held anything.
+absl::StatusOr<bool> EmptyFolder(const Path& folder);
+
+// Gives kUnavailable if the disk that holds `path` is full.
+absl::Status CheckDiskSpace(const Path& path);
+
+}  // namespace reprise

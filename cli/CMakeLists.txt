@@ -1,0 +1,12 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc)
+reprise_library(reprise_cli ${sources})
+target_link_libraries(reprise_cli PUBLIC reprise_agent reprise_coordinator PRIVATE CLI11::CLI11)
+set_source_files_properties(command.cc PROPERTIES
+  COMPILE_DEFINITIONS REPRISE_VERSION="${PROJECT_VERSION}")
+reprise_embed(reprise_cli Templates commands/reprise.toml)
+
+add_executable(reprise main.cc)
+target_link_libraries(reprise PRIVATE reprise_cli)
+target_precompile_headers(reprise REUSE_FROM reprise_pch)
+set_target_properties(reprise PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

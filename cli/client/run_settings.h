@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/source/git.h"
+#include "common/config/settings.h"
+#include "proto/spec.pb.h"
+
+namespace reprise {
+
+// The settings of every command that runs tests.
+std::vector<Setting> RunSettings();
+// Those, and the ones for comparing two trees. All keys of reprise.toml are
+// here.
+std::vector<Setting> SweepSettings();
+
+// The parts of a specification that need no repository: timeout, seed,
+// environment, and how the sweep is scheduled.
+absl::Status ReadRunSettings(const Settings& settings, bool remote,
+                             pb::SweepSpec& spec);
+
+// The runner, its arguments, the Python and the project. `command` is empty for
+// a test runner.
+absl::Status ReadRunner(const Settings& settings,
+                        const UserRepository& repository,
+                        std::vector<std::string> command, bool remote,
+                        pb::Execution& execution);
+
+}  // namespace reprise

@@ -1,0 +1,155 @@
+#include "cli/client/submission.h"
+
+#include "cli/client/home.h"
+#include "cli/client/run_settings.h"
+#include "cli/client/selectors.h"
+#include "cli/output.h"
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/process/signals.h"
+
+namespace reprise {
+
+absl::StatusOr<std::unique_ptr<Submission>> Submission::Begin(
+    Invocation& invocation, Trees trees) {
+  std::unique_ptr<Submission> made(new Submission(invocation, trees));
+  Settings& settings = invocation.settings;
+  if (trees != Trees::kNone) {
+    ASSIGN_OR_RETURN(UserRepository repository,
+                     UserRepository::Find(std::filesystem::current_path(),
+                                          CurrentEnvironment()));
+    RETURN_IF_ERROR(settings.OfferFile(repository.root() / "reprise.toml",
+                                       SweepSettings()));
+    made->repository_ = std::make_unique<UserRepository>(std::move(repository));
+  }
+  ASSIGN_OR_RETURN(const bool local, settings.Switch("local"));
+  if (!local) {
+    ASSIGN_OR_RETURN(made->fleet_, FindJoin(/*for_agent=*/false));
+  }
+  const bool remote = made->fleet_.has_value();
+  if (settings.Has("detach") && !remote) {
+    return Problem(
+        "--detach needs a fleet",
+        "a local sweep ends with the command that runs it",
+        "set REPRISE_JOIN or run `reprise login`, or leave out --detach");
+  }
+  if (!invocation.command.empty() && !invocation.operands.empty()) {
+    return Problem("cannot run tests and a command in one sweep", "",
+                   "give one or the other; pytest's options go in -k, -m and "
+                   "--pytest-args");
+  }
+  ASSIGN_OR_RETURN(made->local_.slots,
+                   settings.Integer("jobs", AvailableCpus(), 1, kMaxSlots));
+  ASSIGN_OR_RETURN(made->local_.cache_bytes,
+                   settings.Bytes("cache-size", kDefaultCacheBytes));
+  RETURN_IF_ERROR(ReadRunSettings(settings, remote, made->spec_));
+  if (made->repository_) {
+    RETURN_IF_ERROR(ReadRunner(settings, *made->repository_, invocation.command,
+                               remote, *made->spec_.mutable_execution()));
+  }
+  return made;
+}
+
+absl::StatusOr<std::vector<std::string>> Submission::Resolve(
+    const std::vector<std::string>& selectors, bool from_root,
+    bool on_disk) const {
+  const Path& root = repository_->root();
+  const auto exists = [&](const std::string& path) {
+    return on_disk ? Exists(root / path) : arms_->Has(path);
+  };
+  std::vector<std::string> resolved;
+  for (const std::string& selector : selectors) {
+    ASSIGN_OR_RETURN(resolved.emplace_back(),
+                     FromRoot(selector, root,
+                              from_root ? "" : repository_->prefix(), exists));
+  }
+  return resolved;
+}
+
+absl::Status Submission::AddArms() {
+  const Settings& settings = invocation_.settings;
+  ASSIGN_OR_RETURN(const Path home, OpenDataFolder(HomePath()));
+  if (trees_ == Trees::kNone) {
+    ASSIGN_OR_RETURN(Snapshots snapshots,
+                     Snapshots::Make(home, /*remote=*/false));
+    no_trees_ = std::make_unique<Snapshots>(std::move(snapshots));
+    ASSIGN_OR_RETURN(*spec_.mutable_execution()
+                          ->add_arms()
+                          ->mutable_source()
+                          ->mutable_tree(),
+                     store().Write(ObjectStore::Kind::kTree, ""));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const auto typed, ExpandSelectorFiles(invocation_.operands));
+  ASSIGN_OR_RETURN(
+      ArmMaker arms,
+      ArmMaker::Take(*repository_, settings, home, fleet_.has_value(),
+                     trees_ == Trees::kBaseAndHead));
+  arms_ = std::make_unique<ArmMaker>(std::move(arms));
+  ASSIGN_OR_RETURN(const auto selectors, Resolve(typed, false, false));
+  ASSIGN_OR_RETURN(
+      const auto serial,
+      Resolve(settings.List("serial"), settings.IsFromFile("serial"), false));
+  ASSIGN_OR_RETURN(
+      auto included,
+      Resolve(settings.List("include"), settings.IsFromFile("include"), true));
+  std::ranges::replace(included, std::string("."), std::string());
+  for (const std::string& selector : selectors)
+    spec_.add_selectors(ValidUtf8(selector));
+  for (const std::string& selector : serial)
+    spec_.add_serial(ValidUtf8(selector));
+  return arms_->AddTo(spec_, included);
+}
+
+ObjectStore& Submission::store() {
+  return arms_ ? arms_->store() : no_trees_->store();
+}
+
+// The tests are listed on this machine, so that nothing leaves it.
+absl::StatusOr<int> Submission::Preview() {
+  const Settings& settings = invocation_.settings;
+  ASSIGN_OR_RETURN(Client here, Client::Embedded(local_));
+  ASSIGN_OR_RETURN(
+      const TransferSize size,
+      fleet_ ? Client::OfFleet(*fleet_).Upload(store(), spec_.execution(), true)
+             : here.Upload(store(), spec_.execution(), true));
+  const uint32_t runs =
+      std::max(spec_.comparison().runs(), spec_.calibration().runs());
+  spec_.mutable_preview()->set_runs(runs);
+  spec_.clear_labels();
+  for (pb::Arm& arm : *spec_.mutable_execution()->mutable_arms()) {
+    if (!settings.Has("setup")) arm.clear_setup();
+  }
+  ASSIGN_OR_RETURN(const std::string id, here.Submit(store(), spec_));
+  ASSIGN_OR_RETURN(pb::Report report, here.Watch(id, /*owned=*/true));
+  report.clear_id();
+  pb::PreviewReport& preview = *report.mutable_preview();
+  preview.set_objects_to_send(size.objects);
+  preview.set_bytes_to_send(static_cast<double>(size.bytes));
+  if (arms_) {
+    preview.mutable_ignored_files()->Add(arms_->ignored_files().begin(),
+                                         arms_->ignored_files().end());
+  }
+  return PrintReport(settings, std::move(report), /*detailed=*/false);
+}
+
+absl::StatusOr<int> Submission::Run() {
+  const Settings& settings = invocation_.settings;
+  if (Interrupts() > 0) return absl::CancelledError("interrupted");
+  if (settings.Has("dry-run")) return Preview();
+  ASSIGN_OR_RETURN(Client client, fleet_ ? Client::OfFleet(*fleet_)
+                                         : Client::Embedded(local_));
+  pb::SweepId id;
+  ASSIGN_OR_RETURN(*id.mutable_id(), client.Submit(store(), spec_));
+  arms_.reset();
+  if (settings.Has("detach")) {
+    ASSIGN_OR_RETURN(const bool json, WantsJson(settings));
+    return Print(json ? ToJson(id) : PrintableLine(id.id()) + "\n");
+  }
+  if (fleet_)
+    PrintNotice("Sweep " + id.id() + " is on " + fleet_->address + ".");
+  ASSIGN_OR_RETURN(pb::Report report, client.Watch(id.id(), /*owned=*/true));
+  return PrintReport(settings, std::move(report), /*detailed=*/false);
+}
+
+}  // namespace reprise

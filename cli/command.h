@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/config/settings.h"
+
+namespace reprise {
+
+// What the user typed.
+struct Invocation {
+  Settings settings;
+  std::vector<std::string> operands;
+  // What follows "--".
+  std::vector<std::string> command;
+};
+
+// A command of the program.
+struct Verb {
+  // "sweep", or "token create".
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Setting> settings;
+  // Its operands' name, if it takes any. Without help they are not shown.
+  std::string operand;
+  std::string operand_help;
+  int max_operands = 0;
+  bool takes_command = false;
+  // Gives the exit status. An error is printed, and gives status 2.
+  std::function<absl::StatusOr<int>(Invocation&)> run;
+};
+
+// Parses the command line and runs one of `verbs`.
+int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments);
+
+// Defined in commands/.
+Verb SweepVerb();
+Verb CalibrateVerb();
+std::vector<Verb> StoredSweepVerbs();
+Verb InitVerb();
+Verb CleanVerb();
+std::vector<Verb> CoordinatorVerbs();
+Verb AgentVerb();
+std::vector<Verb> TokenVerbs();
+Verb LoginVerb();
+std::vector<Verb> FleetVerbs();
+
+}  // namespace reprise

@@ -1,0 +1,195 @@
+#include "cli/source/arm_maker.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "cli/source/ignored.h"
+#include "cli/source/python_project.h"
+#include "common/base/selector.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace reprise {
+namespace {
+
+bool IsTestFile(const std::string& path) {
+  static const RE2 kPattern(
+      R"((^|/)(tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$|tests\.py$)|^testing/)");
+  return RE2::PartialMatch(path, kPattern);
+}
+
+}  // namespace
+
+absl::StatusOr<ArmMaker> ArmMaker::Take(const UserRepository& repository,
+                                        const Settings& settings,
+                                        const Path& home, bool remote,
+                                        bool with_base) {
+  const bool work_tree = !settings.Has("head");
+  Revision head{repository.Resolve("HEAD").value_or(""), "work tree"};
+  if (!work_tree) {
+    ASSIGN_OR_RETURN(head,
+                     FindRevision(repository, settings.Text("head"), "--head"));
+  }
+  std::vector<Revision> revisions = {head};
+  if (with_base) {
+    ASSIGN_OR_RETURN(const Revision base,
+                     FindBase(repository, settings.Text("base"), head.commit));
+    revisions.insert(revisions.begin(), base);
+  }
+  ASSIGN_OR_RETURN(Snapshots snapshots, Snapshots::Make(home, remote));
+  ArmMaker maker(repository, settings, std::move(snapshots), remote);
+  for (const Revision& revision : revisions) {
+    const bool is_head = &revision == &revisions.back();
+    pb::Arm& arm = maker.arms_.emplace_back();
+    arm.set_name(is_head ? "head" : "base");
+    arm.set_label(revision.label);
+    ASSIGN_OR_RETURN(*arm.mutable_source(),
+                     maker.snapshots_.Take(repository, revision.commit,
+                                           is_head && work_tree));
+  }
+  for (const pb::Arm& arm : maker.arms_) {
+    ASSIGN_OR_RETURN(TreeFiles files,
+                     TreeFiles::Of(maker.store(), arm.source().tree()));
+    maker.files_.push_back(std::move(files));
+  }
+  return maker;
+}
+
+bool ArmMaker::Has(const std::string& path) const {
+  return std::ranges::any_of(files_, [&](const TreeFiles& files) {
+    if (path == "." || files.Has(path) || files.HasFolder(path)) return true;
+    // What lies behind a symbolic link shows only in a checkout.
+    for (absl::string_view above = FolderOf(path); !above.empty();
+         above = FolderOf(above)) {
+      if (files.Has(std::string(above))) return true;
+    }
+    return false;
+  });
+}
+
+absl::Status ArmMaker::Change(size_t arm,
+                              const std::vector<TreeEntry>& changes) {
+  if (changes.empty()) return absl::OkStatus();
+  pb::Source& source = *arms_[arm].mutable_source();
+  ASSIGN_OR_RETURN(*source.mutable_tree(),
+                   store().Edit(source.tree(), changes));
+  ASSIGN_OR_RETURN(files_[arm], TreeFiles::Of(store(), source.tree()));
+  return absl::OkStatus();
+}
+
+absl::Status ArmMaker::TakeTestsFromHead(const pb::SweepSpec& spec) {
+  std::set<std::string> named;
+  for (const std::string& selector : spec.selectors())
+    named.emplace(FileOf(selector));
+  const TreeFiles& base = files_.front();
+  const TreeFiles& head = files_.back();
+  const auto is_test = [&](const std::string& path) {
+    return IsTestFile(path) || named.contains(path);
+  };
+  std::vector<TreeEntry> changes;
+  for (const auto& [path, entry] : base.all()) {
+    if (!head.Has(path) && is_test(path)) changes.push_back({path});
+  }
+  for (const auto& [path, entry] : head.all()) {
+    if (!(base.Has(path) && base.all().at(path) == entry) && is_test(path))
+      changes.push_back(entry);
+  }
+  *arms_.front().mutable_label() += " with head's tests";
+  return Change(0, changes);
+}
+
+absl::Status ArmMaker::AddIgnoredFiles(
+    const pb::SweepSpec& spec, const std::vector<std::string>& included) {
+  ASSIGN_OR_RETURN(
+      const IgnoredFiles ignored,
+      FindIgnoredFiles(repository_, snapshots_.submodules(),
+                       {remote_, !spec.execution().build().empty(), included}));
+  if (!ignored.derived.empty()) {
+    Oid tree = arms_.back().source().tree();
+    if (settings_.Has("head")) {
+      ASSIGN_OR_RETURN(
+          const pb::Source source,
+          snapshots_.Take(repository_, repository_.Resolve("HEAD").value_or(""),
+                          true));
+      tree = source.tree();
+    }
+    ASSIGN_OR_RETURN(const TreeFiles work_tree, TreeFiles::Of(store(), tree));
+    for (size_t arm = 0; arm < arms_.size(); ++arm) {
+      RETURN_IF_ERROR(CheckDerivedFiles(ignored, repository_.root(), work_tree,
+                                        files_[arm], arms_[arm].name()));
+    }
+  }
+  std::vector<TreeEntry> entries;
+  for (const std::string& path : ignored.along) {
+    if (files_.back().Has(path)) continue;
+    ASSIGN_OR_RETURN(entries.emplace_back(),
+                     snapshots_.StoreFile(repository_.root() / path, path));
+    ignored_files_.insert(ValidUtf8(path));
+  }
+  for (size_t arm = 0; arm < arms_.size(); ++arm) {
+    std::vector<TreeEntry> changes = entries;
+    // A generated module does not bring back a package that only the other arm
+    // has.
+    std::erase_if(changes, [&](const TreeEntry& entry) {
+      const std::string folder(FolderOf(entry.name));
+      return files_[arm].Has(entry.name) ||
+             (!files_[arm].HasFolder(folder) && Has(folder));
+    });
+    RETURN_IF_ERROR(Change(arm, changes));
+  }
+  return absl::OkStatus();
+}
+
+void ArmMaker::Describe(const pb::SweepSpec& spec, const TreeFiles& files,
+                        pb::Arm& arm) const {
+  const pb::Execution& execution = spec.execution();
+  for (const std::string& path : settings_.List("import-roots")) {
+    arm.add_import_roots()->set_path(path);
+  }
+  std::set<std::string> focus = {execution.directory()};
+  for (const std::string& selector : spec.selectors()) {
+    const std::string path(FileOf(selector));
+    focus.emplace(files.Has(path) ? FolderOf(path)
+                                  : absl::StripPrefix(path, "."));
+  }
+  for (pb::ImportRoot& root : FindImportRoots(files, focus))
+    *arm.add_import_roots() = std::move(root);
+
+  const bool pytest = execution.runner() == "pytest";
+  const std::string shell = settings_.Text(
+      "setup", remote_ && !settings_.Has("setup")
+                   ? DefaultSetup(files, execution.directory(), pytest)
+                   : "");
+  if (shell.empty()) return;
+  arm.mutable_setup()->set_shell(shell);
+  arm.mutable_setup()->set_inputs(
+      SetupInputs(files, shell, settings_.List("setup-inputs")));
+}
+
+absl::Status ArmMaker::AddTo(pb::SweepSpec& spec,
+                             const std::vector<std::string>& included) {
+  ASSIGN_OR_RETURN(const std::string tests_from,
+                   settings_.Choice("tests-from", {"each", "head"}));
+  if (tests_from == "head" && arms_.size() > 1)
+    RETURN_IF_ERROR(TakeTestsFromHead(spec));
+  RETURN_IF_ERROR(AddIgnoredFiles(spec, included));
+  for (size_t arm = 0; arm < arms_.size(); ++arm) {
+    Describe(spec, files_[arm],
+             *spec.mutable_execution()->add_arms() = arms_[arm]);
+  }
+  spec.mutable_notes()->Add(snapshots_.notes().begin(),
+                            snapshots_.notes().end());
+  if (arms_.size() > 1 &&
+      arms_.front().source().tree() == arms_.back().source().tree()) {
+    spec.add_notes(
+        "Base and head have the same files. To compare with an earlier commit, "
+        "use --base.");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace reprise

@@ -1,0 +1,305 @@
+#include "cli/source/snapshots.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "cli/source/history.h"
+#include "common/base/limits.h"
+#include "common/base/selector.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/git/transfer.h"
+
+namespace reprise {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr absl::string_view kZero("\0", 1);
+
+absl::StatusOr<Oid> WriteTree(const UserRepository& git) {
+  // Without --missing-ok, a partial clone would fetch each blob by itself.
+  ASSIGN_OR_RETURN(const std::string hex,
+                   git.Git({"write-tree", "--missing-ok"}));
+  return absl::HexStringToBytes(hex);
+}
+
+absl::StatusOr<bool> MayConvert(const ObjectStore& store,
+                                const std::vector<TreeEntry>& files) {
+  for (const TreeEntry& file : files) {
+    if (!absl::EndsWith(file.name, ".gitattributes")) continue;
+    ASSIGN_OR_RETURN(const std::string rules, store.Read(file.oid));
+    if (RE2::PartialMatch(rules,
+                          "filter=|eol=crlf|ident|working-tree-encoding"))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+absl::StatusOr<Snapshots> Snapshots::Make(const Path& home, bool remote) {
+  // As a cache entry, it is trimmed in time if this process is killed.
+  RETURN_IF_ERROR(MakePrivateFolder(home / "cache"));
+  ASSIGN_OR_RETURN(TempFolder folder,
+                   TempFolder::Make(home / "cache", "snapshot-"));
+  Snapshots snapshots(std::move(folder), remote);
+  RETURN_IF_ERROR(snapshots.Reopen());
+  return snapshots;
+}
+
+Snapshots::~Snapshots() {
+  if (store_) RemoveAll(folder_.path().string() + ".lock").IgnoreError();
+}
+
+absl::Status Snapshots::Reopen() {
+  ASSIGN_OR_RETURN(ObjectStore store, ObjectStore::Open(folder_.path()));
+  if (store_) {
+    *store_ = std::move(store);
+  } else {
+    store_ = std::make_unique<ObjectStore>(std::move(store));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<UserRepository> Snapshots::Borrow(UserRepository repository) {
+  if (borrowed_.insert(repository.objects()).second) {
+    std::string list;
+    for (const Path& objects : borrowed_)
+      absl::StrAppend(&list, objects.string(), "\n");
+    RETURN_IF_ERROR(
+        ReplaceFile(folder_.path() / "objects/info/alternates", list));
+    RETURN_IF_ERROR(Reopen());
+  }
+  repository.Divert(folder_.path(),
+                    folder_.path() / absl::StrCat("index-", ++indexes_));
+  return repository;
+}
+
+// Packing makes git fetch what is missing, all at once, and into our store.
+absl::Status Snapshots::FetchMissing(const UserRepository& git,
+                                     const Oid& commit) {
+  for (std::string before;;) {
+    ASSIGN_OR_RETURN(const std::string list,
+                     git.Git({"rev-list", "--objects", "--no-walk",
+                              "--missing=print", Hex(commit)}));
+    std::string missing;
+    for (absl::string_view line : absl::StrSplit(list, '\n')) {
+      if (absl::ConsumePrefix(&line, "?"))
+        absl::StrAppend(&missing, line, "\n");
+    }
+    if (missing.empty() || std::exchange(before, missing) == missing)
+      return Reopen();
+    RETURN_IF_ERROR(git.Git({"pack-objects", "--quiet", "--window=0",
+                             folder_.path() / "fetched"},
+                            missing)
+                        .status());
+  }
+}
+
+absl::StatusOr<std::string> Snapshots::Untracked(const UserRepository& git) {
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> paths,
+      git.GitList({"ls-files", "-z", "--others", "--exclude-standard",
+                   "--exclude=__pycache__"}));
+  std::vector<std::string> environments;
+  for (const std::string& path : paths) {
+    if (absl::EndsWith(path, "/pyvenv.cfg"))
+      environments.emplace_back(FolderOf(path));
+  }
+  std::string list;
+  uint64_t bytes = 0;
+  for (const std::string& path : paths) {
+    if (std::ranges::any_of(environments,
+                            [&](const auto& it) { return IsWithin(path, it); }))
+      continue;
+    if (absl::EndsWith(path, "/")) {
+      notes_.insert(
+          ValidUtf8(path) +
+          " is a repository of its own and no submodule, so head lacks it.");
+      continue;
+    }
+    std::error_code error;
+    const uintmax_t size = fs::is_symlink(git.root() / path, error)
+                               ? 0
+                               : fs::file_size(git.root() / path, error);
+    bytes += error ? 0 : size;
+    if (bytes > kMaxTreeBytes) return TreeTooLarge();
+    absl::StrAppend(&list, path, kZero);
+  }
+  return list;
+}
+
+absl::Status Snapshots::AddWorkTree(const UserRepository& git,
+                                    pb::Source& source) {
+  // Git compares the files' times with the index's own, so the copy keeps that.
+  const Path copy = folder_.path() / absl::StrCat("index-", indexes_);
+  std::error_code error;
+  if (Exists(git.index())) {
+    const fs::file_time_type time = fs::last_write_time(git.index(), error);
+    if (fs::copy_file(git.index(), copy, error))
+      fs::last_write_time(copy, time, error);
+  }
+  if (error)
+    return absl::InternalError("cannot copy git's index: " + error.message());
+  RETURN_IF_ERROR(git.Git({"add", "--update"}).status());
+  ASSIGN_OR_RETURN(*source.mutable_index_tree(), WriteTree(git));
+  source.set_tree(source.index_tree());
+  ASSIGN_OR_RETURN(const std::string untracked, Untracked(git));
+  if (untracked.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(git.Git({"update-index", "--add", "--remove", "--replace",
+                           "-z", "--stdin"},
+                          untracked)
+                      .status());
+  ASSIGN_OR_RETURN(*source.mutable_tree(), WriteTree(git));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TreeEntry> Snapshots::StoreFile(const Path& file,
+                                               const std::string& name) {
+  std::error_code error;
+  const fs::file_status status = fs::symlink_status(file, error);
+  TreeEntry entry{name, TreeEntry::kLink};
+  std::string content = fs::read_symlink(file, error);
+  if (!fs::is_symlink(status)) {
+    const bool runs =
+        (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+    entry.mode = runs ? TreeEntry::kExecutable : TreeEntry::kFile;
+    if (fs::file_size(file, error) > kMaxTreeBytes && !error)
+      return TreeTooLarge();
+    ASSIGN_OR_RETURN(content, ReadFile(file));
+  }
+  ASSIGN_OR_RETURN(entry.oid, store_->Write(ObjectStore::Kind::kBlob, content));
+  return entry;
+}
+
+// Replaces files by what a checkout makes of them: LFS content, CRLF and so on.
+absl::Status Snapshots::Convert(const UserRepository& repository,
+                                const std::vector<TreeEntry>& files,
+                                pb::Source& source) {
+  ASSIGN_OR_RETURN(const bool may_convert, MayConvert(*store_, files));
+  if (!may_convert) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const UserRepository git, Borrow(repository));
+  const std::vector<std::string> whole = {"-c", "core.sparseCheckout=false",
+                                          "-c", "index.sparse=false"};
+  const auto with = [&whole](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), whole.begin(), whole.end());
+    return arguments;
+  };
+  RETURN_IF_ERROR(git.Git(with({"read-tree", Hex(source.tree())})).status());
+  std::string paths;
+  for (const TreeEntry& file : files) {
+    if (file.mode == TreeEntry::kFile || file.mode == TreeEntry::kExecutable) {
+      absl::StrAppend(&paths, file.name, kZero);
+    }
+  }
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> fields,
+      git.GitList(with({"check-attr", "--cached", "-z", "--stdin", "filter",
+                        "eol", "ident", "working-tree-encoding"}),
+                  paths));
+  std::set<std::string> converted;
+  std::set<std::string> withheld;
+  for (size_t at = 0; at + 2 < fields.size(); at += 3) {
+    const std::string& value = fields[at + 2];
+    if (value == "unspecified" || value == "unset" || value == "lf") continue;
+    (remote_ && fields[at + 1] == "filter" && value != "lfs" ? withheld
+                                                             : converted)
+        .insert(fields[at]);
+  }
+  std::erase_if(converted, [&](const std::string& path) {
+    return withheld.contains(path);
+  });
+  if (converted.empty()) return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(const TempFolder out,
+                   TempFolder::Make(folder_.path(), "files-"));
+  RETURN_IF_ERROR(
+      git.Git(with({"checkout-index", "--prefix=" + out.path().string() + "/",
+                    "-z", "--stdin"}),
+              absl::StrCat(absl::StrJoin(converted, kZero), kZero))
+          .status());
+  std::vector<TreeEntry> changes;
+  for (const std::string& path : converted) {
+    ASSIGN_OR_RETURN(changes.emplace_back(),
+                     StoreFile(out.path() / path, path));
+    source.add_converted(path);
+  }
+  ASSIGN_OR_RETURN(*source.mutable_tree(),
+                   store_->Edit(source.tree(), changes));
+  return absl::OkStatus();
+}
+
+absl::Status Snapshots::AddSubmodules(const UserRepository& repository,
+                                      const std::vector<TreeEntry>& files,
+                                      bool work_tree, pb::Source& source) {
+  std::vector<TreeEntry> changes;
+  for (const TreeEntry& link : files) {
+    if (link.mode != TreeEntry::kSubmodule) continue;
+    Path folder = repository.root() / link.name;
+    Environment environment = WithoutGitLocation(CurrentEnvironment());
+    const bool checked_out = Exists(folder / ".git");
+    if (checked_out) {
+      submodules_.insert(folder);
+    } else {
+      // One that the change removed has left its repository behind.
+      const Path kept = repository.git_folder() / "modules" / link.name;
+      if (!Exists(kept / "HEAD") || Exists(folder)) continue;
+      environment["GIT_DIR"] = kept;
+      environment["GIT_WORK_TREE"] = folder = folder_.path();
+    }
+    ASSIGN_OR_RETURN(const UserRepository inner,
+                     UserRepository::Find(folder, environment));
+    if (!inner.Resolve(Hex(link.oid))) {
+      return Problem("cannot read the submodule " + link.name,
+                     "its commit " + Hex(link.oid) + " is not here",
+                     "fetch it: git -C " + ShellLine({{link.name}}) +
+                         " fetch origin " + Hex(link.oid));
+    }
+    ASSIGN_OR_RETURN(const pb::Source content,
+                     Trees(inner, link.oid, work_tree && checked_out));
+    changes.insert(
+        changes.end(),
+        {{link.name}, {link.name, TreeEntry::kTree, content.tree()}});
+  }
+  ASSIGN_OR_RETURN(*source.mutable_tree(),
+                   store_->Edit(source.tree(), changes));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<pb::Source> Snapshots::Trees(const UserRepository& repository,
+                                            const Oid& commit, bool work_tree) {
+  ASSIGN_OR_RETURN(const UserRepository git, Borrow(repository));
+  pb::Source source;
+  if (!commit.empty()) {
+    if (git.partial()) RETURN_IF_ERROR(FetchMissing(git, commit));
+    ASSIGN_OR_RETURN(const std::string text, store_->Read(commit));
+    source.set_commit(commit);
+    source.set_commit_tree(
+        absl::HexStringToBytes(text.substr(sizeof "tree", 2 * kOidSize)));
+    source.set_index_tree(source.commit_tree());
+    source.set_tree(source.commit_tree());
+  }
+  if (work_tree) RETURN_IF_ERROR(AddWorkTree(git, source));
+  ASSIGN_OR_RETURN(const std::vector<TreeEntry> files,
+                   store_->ListFiles(source.tree()));
+  RETURN_IF_ERROR(Convert(repository, files, source));
+  RETURN_IF_ERROR(AddSubmodules(repository, files, work_tree, source));
+  return source;
+}
+
+absl::StatusOr<pb::Source> Snapshots::Take(const UserRepository& repository,
+                                           const Oid& commit, bool work_tree) {
+  ASSIGN_OR_RETURN(pb::Source source, Trees(repository, commit, work_tree));
+  if (!commit.empty()) RETURN_IF_ERROR(AddHistory(repository, *store_, source));
+  return source;
+}
+
+}  // namespace reprise

@@ -1,0 +1,118 @@
+#include "common/rpc/connection.h"
+
+#include <grpc/support/log.h>
+#include <grpcpp/security/tls_credentials_options.h>
+#include <spdlog/spdlog.h>
+
+#include <cstdlib>
+
+#include "absl/strings/match.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace reprise {
+namespace {
+
+namespace tls = grpc::experimental;
+
+// The only check of the server: no authority or host name is involved.
+class PinVerifier : public tls::ExternalCertificateVerifier {
+ public:
+  explicit PinVerifier(std::string pin) : pin_(std::move(pin)) {}
+
+  bool Verify(tls::TlsCustomVerificationCheckRequest* request,
+              std::function<void(grpc::Status)> /*callback*/,
+              grpc::Status* status) override {
+    const grpc::string_ref certificate = request->peer_cert();
+    const auto pin = PinOf({certificate.data(), certificate.size()});
+    if (!pin.ok() || *pin != pin_) {
+      *status = {grpc::StatusCode::UNAUTHENTICATED, "pin mismatch"};
+    }
+    return true;
+  }
+  void Cancel(tls::TlsCustomVerificationCheckRequest* /*request*/) override {}
+
+ private:
+  std::string pin_;
+};
+
+grpc::ChannelArguments CommonArguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(1 << 30);  // A report on 100,000 tests.
+  return arguments;
+}
+
+}  // namespace
+
+Connection Connection::Dial(const Join& join) {
+  // gRPC's own resolver takes seconds where no name server answers.
+  setenv("GRPC_DNS_RESOLVER", "native", /*replace=*/0);
+  tls::TlsChannelCredentialsOptions options;
+  options.set_verify_server_certs(false);
+  options.set_check_call_host(false);
+  options.set_certificate_verifier(
+      tls::ExternalCertificateVerifier::Create<PinVerifier>(join.pin));
+
+  grpc::ChannelArguments arguments = CommonArguments();
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
+  // Despite its name, this is how long one attempt to connect may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY,
+                   std::getenv("grpc_proxy") != nullptr);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+
+  Connection connection;
+  connection.join_ = join;
+  connection.channel_ = grpc::CreateCustomChannel(
+      "dns:///" + join.address, tls::TlsCredentials(options), arguments);
+  return connection;
+}
+
+Connection Connection::Embedded(grpc::Server& server) {
+  Connection connection;
+  connection.channel_ = server.InProcessChannel(CommonArguments());
+  return connection;
+}
+
+std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
+  auto context = std::make_unique<grpc::ClientContext>();
+  if (!join_.secret.empty()) {
+    context->AddMetadata("authorization", "Bearer " + join_.secret);
+  }
+  return context;
+}
+
+absl::Status Connection::Explain(const grpc::Status& status) const {
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  if (code != absl::StatusCode::kUnavailable || join_.address.empty()) {
+    return {code, status.error_message()};
+  }
+  if (absl::StrContains(status.error_message(), "pin mismatch")) {
+    return Problem("refusing the server at " + join_.address,
+                   "its certificate is not the one that the join string pins",
+                   "ask the coordinator's owner for a new join string",
+                   absl::StatusCode::kUnauthenticated);
+  }
+  return Problem("cannot reach the coordinator at " + join_.address,
+                 status.error_message(),
+                 "check that it runs and that this machine can reach it", code);
+}
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  // The message travels in a header, which holds 8 kB after escaping.
+  return {static_cast<grpc::StatusCode>(status.code()),
+          Abridge(status.message(), 2'000)};
+}
+
+void QuietGrpc() {
+  gpr_set_log_function([](gpr_log_func_args* line) {
+    spdlog::debug("grpc: {}", line->message);
+  });
+}
+
+}  // namespace reprise

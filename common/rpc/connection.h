@@ -1,0 +1,57 @@
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "common/rpc/join.h"
+
+namespace reprise {
+
+// Agents and coordinators of different protocols refuse each other.
+inline constexpr uint32_t kProtocol = 1;
+
+// How often each side of a connection checks that the other is there.
+inline constexpr int kKeepaliveMs = 5'000;
+
+// The way to one coordinator, remote or embedded.
+class Connection {
+ public:
+  // Over TLS, to the holder of the pinned key and no other.
+  static Connection Dial(const Join& join);
+  // To a coordinator in this process.
+  static Connection Embedded(grpc::Server& server);
+
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+
+  // A context that carries the token.
+  std::unique_ptr<grpc::ClientContext> NewContext() const;
+
+  // The status of a call, with advice where the coordinator was not reached.
+  absl::Status Explain(const grpc::Status& status) const;
+
+  // Ends a two-way call of which this side's own work came to `outcome`. If
+  // the stream broke, the error is the coordinator's.
+  template <typename Stream>
+  absl::Status Finish(Stream& stream, grpc::ClientContext& context,
+                      const absl::Status& outcome) const {
+    const bool failed_here = !outcome.ok() && !absl::IsUnavailable(outcome);
+    if (failed_here) context.TryCancel();
+    stream.WritesDone();
+    const absl::Status remote = Explain(stream.Finish());
+    return failed_here || remote.ok() ? outcome : remote;
+  }
+
+ private:
+  std::shared_ptr<grpc::Channel> channel_;
+  Join join_;
+};
+
+grpc::Status ToGrpc(const absl::Status& status);
+
+// Sends gRPC's own log to the debug log.
+void QuietGrpc();
+
+}  // namespace reprise

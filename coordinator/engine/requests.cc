@@ -1,0 +1,211 @@
+#include <spdlog/spdlog.h>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/escaping.h"
+#include "absl/time/clock.h"
+#include "common/base/digest.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "coordinator/engine/engine.h"
+#include "coordinator/engine/planning.h"
+#include "coordinator/store/tokens.h"
+
+namespace reprise {
+namespace {
+
+// Without the characters that look alike.
+constexpr absl::string_view kIdAlphabet = "23456789abcdefghjkmnpqrstuvwxyz";
+constexpr size_t kIdLength = 6;
+
+pb::Summary SummaryOf(const pb::Execution& execution, absl::Time created) {
+  pb::Summary summary;
+  summary.set_project(execution.project());
+  summary.set_created(Timestamp(created));
+  summary.set_seed(execution.seed());
+  for (const pb::Arm& arm : execution.arms()) summary.add_arms(arm.label());
+  return summary;
+}
+
+// What a retry must have in common with the sweep whose verdict it gets.
+std::string Essence(const pb::SweepSpec& spec) {
+  pb::SweepSpec essence = spec;
+  pb::Execution& execution = *essence.mutable_execution();
+  for (pb::Variable& variable : *execution.mutable_environment())
+    variable.clear_value();
+  for (pb::Arm& arm : *execution.mutable_arms()) {
+    const std::string tree = arm.source().tree();
+    arm.clear_source();
+    arm.set_label(absl::BytesToHexString(tree));
+  }
+  execution.clear_seed();
+  execution.clear_checkout();
+  execution.mutable_python()->clear_path();
+  essence.clear_priority();
+  essence.clear_notes();
+  return essence.SerializeAsString();
+}
+
+}  // namespace
+
+absl::StatusOr<SweepId> Engine::UnusedId() {
+  while (true) {
+    SweepId id = RandomBytes(kIdLength);
+    for (char& c : id)
+      c = kIdAlphabet[static_cast<unsigned char>(c) % kIdAlphabet.size()];
+    ASSIGN_OR_RETURN(const auto head, store_->Find(id));
+    if (!head) return id;
+  }
+}
+
+absl::StatusOr<SweepId> Engine::Submit(const pb::Token& token,
+                                       pb::SweepSpec spec) {
+  spec.mutable_execution()->set_submitter(token.name());
+  RETURN_IF_ERROR(Validate(spec));
+  RETURN_IF_ERROR(MakeStrategy(spec).status());
+  if (spec.has_preview() && !options_.embedded) {
+    return absl::InvalidArgumentError("a dry run is not for a fleet");
+  }
+  if (!spec.key().empty() && !spec.has_preview()) {
+    // The same key with other trees or tests is another sweep.
+    spec.set_key(KeyOf({Essence(spec)}));
+    ASSIGN_OR_RETURN(const std::optional<SweepId> earlier,
+                     store_->FindByKey(spec));
+    if (earlier) return *earlier;
+  }
+  ASSIGN_OR_RETURN(const SweepId id, UnusedId());
+  const absl::Time now = absl::Now();
+  pb::Summary summary = SummaryOf(spec.execution(), now);
+  std::optional<Claim> claim;
+  SweepNumber number = 0;
+  if (!spec.has_preview()) {
+    ASSIGN_OR_RETURN(claim, Claim::Take(options_.data, id));
+    if (!claim)
+      return absl::AbortedError("another command took the same id: try again");
+    absl::Cleanup erase = [&claim] { claim->Release(); };
+    if (!options_.embedded)
+      RETURN_IF_ERROR(claim->SaveEnvironment(spec.execution()));
+    ASSIGN_OR_RETURN(
+        number, store_->AddSweep(id, spec, summary, absl::ToUnixSeconds(now)));
+    std::move(erase).Cancel();
+  }
+  ASSIGN_OR_RETURN(auto sweep, Sweep::Make(*store_, id, number, std::move(spec),
+                                           std::move(summary)));
+  RETURN_IF_ERROR(Activate(id, std::move(sweep), std::move(claim)));
+  spdlog::info("sweep {} submitted by {}", id, token.name());
+  Advance(id);
+  return id;
+}
+
+absl::StatusOr<Store::Head> Engine::Visible(const pb::Token& token,
+                                            const SweepId& id) {
+  ASSIGN_OR_RETURN(std::optional<Store::Head> head, store_->Find(id));
+  if (!head || !MaySee(token, head->summary.project())) {
+    return Problem("there is no sweep " + id, "",
+                   "see the ids with `reprise list`",
+                   absl::StatusCode::kNotFound);
+  }
+  if (!head->running || active_.contains(id) || ending_.contains(id))
+    return *head;
+  RETURN_IF_ERROR(Adopt(id));
+  ASSIGN_OR_RETURN(const std::optional<Store::Head> adopted, store_->Find(id));
+  return adopted.value_or(*head);
+}
+
+pb::Progress Engine::ProgressOf(const SweepId& id) const {
+  pb::Progress progress;
+  if (const auto active = active_.find(id); active != active_.end()) {
+    progress =
+        active->second.sweep->Progress(Clock::now(), scheduler_.Status(id));
+  } else if (!ending_.contains(id)) {
+    progress.set_activity("another command is running the sweep");
+  }
+  if (!store_status_.ok())
+    progress.set_activity("waiting until the coordinator can write to disk");
+  return progress;
+}
+
+absl::StatusOr<pb::Update> Engine::Poll(const pb::Token& token,
+                                        const SweepId& id) {
+  pb::Update update;
+  if (unstored_.contains(id)) {
+    *update.mutable_report() = unstored_.at(id);
+    return update;
+  }
+  if (!options_.embedded || !(active_.contains(id) || ending_.contains(id))) {
+    ASSIGN_OR_RETURN(const Store::Head head, Visible(token, id));
+    if (!head.running) {
+      ASSIGN_OR_RETURN(*update.mutable_report(),
+                       store_->LoadReport(head.number));
+      return update;
+    }
+  }
+  *update.mutable_progress() = ProgressOf(id);
+  return update;
+}
+
+absl::StatusOr<pb::Report> Engine::Show(const pb::Token& token,
+                                        const SweepId& id) {
+  Flush();
+  ASSIGN_OR_RETURN(const Store::Head head, Visible(token, id));
+  if (!head.running) return store_->LoadReport(head.number);
+  if (active_.contains(id))
+    return active_.at(id).sweep->Report(pb::Summary::running, {});
+  ASSIGN_OR_RETURN(const auto sweep, Sweep::Load(*store_, id, head));
+  return sweep->Report(pb::Summary::running, {});
+}
+
+absl::StatusOr<pb::SweepList> Engine::List(const pb::Token& token,
+                                           uint32_t limit) {
+  return store_->List(limit, [&](const std::string& project) {
+    return MaySee(token, project);
+  });
+}
+
+absl::Status Engine::Cancel(const pb::Token& token, const SweepId& id) {
+  if (!options_.embedded || !active_.contains(id)) {
+    ASSIGN_OR_RETURN(const Store::Head head, Visible(token, id));
+    if (head.submitter != token.name()) {
+      return Problem("cannot cancel the sweep " + id,
+                     "the token " + head.submitter + " submitted it",
+                     "use that token, or revoke it",
+                     absl::StatusCode::kPermissionDenied);
+    }
+    if (!head.running || ending_.contains(id)) return absl::OkStatus();
+    if (!active_.contains(id)) return Claim::AskToCancel(options_.data, id);
+  }
+  End(id, pb::Summary::cancelled);
+  Flush();
+  return absl::OkStatus();
+}
+
+pb::FleetStatus Engine::Fleet(const pb::Token& token) {
+  pb::FleetStatus fleet;
+  for (const auto& [id, member] : roster_.members()) {
+    const Scheduler::AgentStatus status = scheduler_.Status(Clock::now(), id);
+    pb::FleetStatus::Agent& agent = *fleet.add_agents();
+    agent.set_name(member.name);
+    *agent.mutable_labels() = member.token.labels();
+    agent.set_slots(member.slots);
+    agent.set_busy(status.busy);
+    agent.set_state("ready");
+    if (member.heartbeat.capacity() < member.slots)
+      agent.set_state("backing off");
+    if (status.set_aside) agent.set_state("set aside");
+    if (member.heartbeat.draining()) agent.set_state("draining");
+    if (!member.port) agent.set_state("disconnected");
+  }
+  for (const auto& [id, active] : active_) {
+    const pb::SweepSpec& spec = active.sweep->spec();
+    if (!MaySee(token, spec.execution().project())) continue;
+    pb::FleetStatus::Sweep& sweep = *fleet.add_queue();
+    sweep.set_id(id);
+    sweep.set_project(spec.execution().project());
+    sweep.set_submitter(spec.execution().submitter());
+    sweep.set_priority(spec.priority());
+    sweep.set_slots(scheduler_.Status(id).leases);
+    *sweep.mutable_progress() = ProgressOf(id);
+  }
+  return fleet;
+}
+
+}  // namespace reprise

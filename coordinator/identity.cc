@@ -1,0 +1,123 @@
+#include "coordinator/identity.h"
+
+#include <fcntl.h>
+#include <openssl/ec.h>
+#include <openssl/pem.h>
+#include <openssl/x509.h>
+
+#include <memory>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
+
+namespace reprise {
+namespace {
+
+constexpr const char* kIdentityFile = "identity.pem";
+constexpr const char* kContactFile = "contact";
+constexpr int kValidDays = 100 * 365;
+
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+using Buffer = std::unique_ptr<BIO, decltype(&BIO_free)>;
+
+Buffer Over(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())),
+          BIO_free};
+}
+
+// A certificate, and then its key.
+absl::StatusOr<std::string> SelfSigned() {
+  const Key key(EVP_EC_gen("P-256"), EVP_PKEY_free);
+  const Certificate certificate(X509_new(), X509_free);
+  X509* made = certificate.get();
+  X509_NAME* name = X509_get_subject_name(made);
+  const Buffer out(BIO_new(BIO_s_mem()), BIO_free);
+  if (!key || X509_set_version(made, 2) == 0 ||
+      ASN1_INTEGER_set(X509_get_serialNumber(made), 1) == 0 ||
+      X509_time_adj_ex(X509_getm_notBefore(made), -1, 0, nullptr) == nullptr ||
+      X509_time_adj_ex(X509_getm_notAfter(made), kValidDays, 0, nullptr) ==
+          nullptr ||
+      X509_NAME_add_entry_by_txt(
+          name, "CN", MBSTRING_ASC,
+          reinterpret_cast<const unsigned char*>("reprise"), -1, -1, 0) == 0 ||
+      X509_set_issuer_name(made, name) == 0 ||
+      X509_set_pubkey(made, key.get()) == 0 ||
+      X509_sign(made, key.get(), EVP_sha256()) == 0 ||
+      PEM_write_bio_X509(out.get(), made) == 0 ||
+      PEM_write_bio_PrivateKey(out.get(), key.get(), nullptr, nullptr, 0,
+                               nullptr, nullptr) == 0) {
+    return absl::InternalError("OpenSSL cannot make a certificate");
+  }
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(out.get(), &text);
+  return std::string(text, size);
+}
+
+}  // namespace
+
+absl::StatusOr<Identity> LoadIdentity(const Path& data) {
+  const Path file = data / kIdentityFile;
+  if (!Exists(file)) {
+    ASSIGN_OR_RETURN(const std::string pem, SelfSigned());
+    RETURN_IF_ERROR(ReplaceFile(file, pem));
+    fsync(Fd(open(file.c_str(), O_RDONLY | O_CLOEXEC))
+              .get());  // Every join string needs it.
+  }
+  return ReadIdentity(file, file);
+}
+
+absl::StatusOr<Identity> ReadIdentity(const Path& certificate,
+                                      const Path& key) {
+  Identity identity;
+  ASSIGN_OR_RETURN(identity.certificate, ReadUserFile(certificate));
+  ASSIGN_OR_RETURN(identity.key, ReadUserFile(key));
+  char no_password[] = "";
+  const Certificate parsed(PEM_read_bio_X509(Over(identity.certificate).get(),
+                                             nullptr, nullptr, nullptr),
+                           X509_free);
+  const Key secret(PEM_read_bio_PrivateKey(Over(identity.key).get(), nullptr,
+                                           nullptr, no_password),
+                   EVP_PKEY_free);
+  if (parsed && secret &&
+      X509_check_private_key(parsed.get(), secret.get()) == 1)
+    return identity;
+  return Problem(
+      "cannot use the certificate " + certificate.string(),
+      !parsed ? "it is not a certificate in PEM"
+      : !secret
+          ? key.string() + " is not a private key in PEM without a password"
+          : key.string() + " is the key of another certificate",
+      "name a matching pair with --certificate and --key");
+}
+
+absl::Status SaveContact(const Path& data, const Contact& contact) {
+  const std::string text = absl::StrCat(contact.address, " ", contact.pin);
+  // So that a coordinator can start again on a full disk.
+  if (ReadFile(data / kContactFile).value_or("") == text)
+    return absl::OkStatus();
+  return ReplaceFile(data / kContactFile, text);
+}
+
+absl::StatusOr<Contact> LoadContact(const Path& data) {
+  const auto text = ReadFile(data / kContactFile);
+  if (!text.ok()) {
+    return Problem("no coordinator has used " + data.string(),
+                   text.status().message(),
+                   "start `reprise coordinator --data` with this folder first");
+  }
+  const std::pair<std::string, std::string> words = absl::StrSplit(*text, ' ');
+  return Contact{words.first, words.second};
+}
+
+absl::Status CopyIdentity(const Path& data, const Path& to) {
+  for (const char* name : {kIdentityFile, kContactFile}) {
+    if (!Exists(data / name)) continue;
+    ASSIGN_OR_RETURN(const std::string content, ReadFile(data / name));
+    RETURN_IF_ERROR(ReplaceFile(to / name, content));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace reprise

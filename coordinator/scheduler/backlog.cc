@@ -1,0 +1,104 @@
+#include "coordinator/scheduler/backlog.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace reprise {
+namespace {
+
+// Another sweep waits about this long for a slot.
+constexpr double kLongestShardSeconds = 4;
+constexpr double kShortestShardSeconds = 0.02;
+
+// An average that follows the last `memory` values.
+void Blend(double& average, uint64_t& count, uint64_t memory, double value) {
+  average += (value - average) / static_cast<double>(std::min(++count, memory));
+}
+
+}  // namespace
+
+std::vector<Strip> Strip::Slice(uint64_t begin, uint64_t end) const {
+  if (listing) return begin < end ? std::vector{*this} : std::vector<Strip>();
+  std::vector<Strip> parts;
+  const uint64_t width = items.size();
+  while (begin < end) {
+    const uint64_t column = begin % width;
+    const uint64_t columns = std::min(width - column, end - begin);
+    const uint64_t rounds = columns == width ? (end - begin) / width : 1;
+    const auto first = items.begin() + static_cast<int64_t>(column);
+    const auto round = static_cast<uint32_t>(first_round + begin / width);
+    parts.push_back({.items = {first, first + static_cast<int64_t>(columns)},
+                     .first_round = round,
+                     .end_round = static_cast<uint32_t>(round + rounds),
+                     .purpose = purpose,
+                     .exclusive = exclusive,
+                     .attempt = attempt,
+                     .losses = begin == 0 ? losses : 0});
+    begin += rounds * columns;
+  }
+  return parts;
+}
+
+void Costs::Learn(uint32_t test, double seconds) {
+  if (seconds_.size() <= test) seconds_.resize(test + 1);
+  float& known = seconds_[test];
+  known = static_cast<float>(known > 0 ? 0.7 * known + 0.3 * seconds : seconds);
+  Blend(mean_, learnt_, 1'000, seconds);
+}
+
+void Costs::LearnStartUp(double seconds) {
+  Blend(start_up_, start_ups_, 8, seconds);
+}
+
+double Costs::Of(uint32_t test) const {
+  return test < seconds_.size() && seconds_[test] > 0 ? seconds_[test] : mean_;
+}
+
+void Backlog::Add(Strip strip) {
+  size_ += strip.size();
+  strips_.push_back(std::move(strip));
+}
+
+void Backlog::Return(std::vector<Strip> strips) {
+  for (Strip& strip : strips | std::views::reverse) {
+    size_ += strip.size();
+    strips_.push_front(std::move(strip));
+  }
+}
+
+void Backlog::Clear() { *this = {}; }
+
+Backlog::Shard Backlog::Cut(const Costs& costs, uint32_t slots) {
+  Strip whole = std::move(strips_.front());
+  strips_.pop_front();
+  const auto pairs = static_cast<double>(size_);
+  size_ -= whole.size();
+  const double start_up = costs.start_up();
+  if (whole.listing) return {std::move(whole), start_up};
+
+  const double left =
+      pairs *
+      (costs.mean() + start_up / static_cast<double>(whole.items.size()));
+  const double shortest = std::max(kShortestShardSeconds, 3 * start_up);
+  const double share = std::min(left / (2.0 * std::max(slots, 1U)),
+                                std::max(kLongestShardSeconds, 10 * start_up));
+  // As many tests as fit; then, if that is all of them, as many rounds.
+  uint64_t count = 0;
+  double round = start_up;
+  while (count < whole.items.size() &&
+         (count == 0 ||
+          round + costs.Of(whole.items[count]) <= std::max(share, shortest))) {
+    round += costs.Of(whole.items[count++]);
+  }
+  double rounds = 1;
+  if (count == whole.items.size()) {
+    rounds = std::clamp(
+        std::max(share, kShortestShardSeconds) / std::max(round, 1e-5), 1.0,
+        static_cast<double>(whole.end_round - whole.first_round));
+    count *= static_cast<uint64_t>(rounds);
+  }
+  Return(whole.Slice(count, whole.size()));
+  return {std::move(whole.Slice(0, count).front()), round * rounds};
+}
+
+}  // namespace reprise

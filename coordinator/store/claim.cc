@@ -1,0 +1,56 @@
+#include "coordinator/store/claim.h"
+
+#include "common/base/status.h"
+
+namespace reprise {
+namespace {
+
+Path FileOf(const Path& data, const std::string& sweep) {
+  return data / "running" / sweep;
+}
+Path CancelMark(const Path& file) { return file.string() + ".cancel"; }
+
+}  // namespace
+
+absl::StatusOr<std::optional<Claim>> Claim::Take(const Path& data,
+                                                 const std::string& sweep) {
+  const Path file = FileOf(data, sweep);
+  RETURN_IF_ERROR(MakePrivateFolder(file.parent_path()));
+  ASSIGN_OR_RETURN(std::optional<Fd> lock, TryLock(file));
+  if (!lock) return std::nullopt;
+  return Claim(file, *std::move(lock));
+}
+
+absl::Status Claim::AskToCancel(const Path& data, const std::string& sweep) {
+  return ReplaceFile(CancelMark(FileOf(data, sweep)), "");
+}
+
+bool Claim::AskedToCancel() const { return Exists(CancelMark(file_)); }
+
+absl::Status Claim::SaveEnvironment(const pb::Execution& execution) const {
+  if (execution.environment().empty()) return absl::OkStatus();
+  pb::Execution values;
+  *values.mutable_environment() = execution.environment();
+  RETURN_IF_ERROR(WriteAll(lock_.get(), values.SerializeAsString()));
+  return fsync(lock_.get()) == 0 ? absl::OkStatus()
+                                 : SystemError("write " + file_.string());
+}
+
+absl::Status Claim::RestoreEnvironment(pb::Execution& execution) const {
+  pb::Execution values;
+  if (!values.ParseFromString(ReadFile(file_).value_or("")) ||
+      values.environment_size() != execution.environment_size()) {
+    return Problem("the sweep cannot go on",
+                   "the values of its --env variables are gone",
+                   "submit it again");
+  }
+  execution.mutable_environment()->Swap(values.mutable_environment());
+  return absl::OkStatus();
+}
+
+void Claim::Release() const {
+  RemoveAll(file_).IgnoreError();
+  RemoveAll(CancelMark(file_)).IgnoreError();
+}
+
+}  // namespace reprise

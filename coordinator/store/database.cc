@@ -1,0 +1,111 @@
+#include "coordinator/store/database.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/base/embedded.h"
+#include "common/base/status.h"
+
+namespace reprise {
+
+EmbeddedFiles SqlFiles();
+
+namespace {
+
+// schema_N.sql leads from version N - 1 to N. A released one never changes.
+constexpr int kVersion = 1;
+constexpr int kBusyMs = 30'000;
+
+absl::Status StoreError(const std::string& file, const char* cause) {
+  return Problem("cannot use the store " + file, cause,
+                 "check that its disk has room and that it can be written",
+                 absl::StatusCode::kInternal);
+}
+
+}  // namespace
+
+Database::Database(const Path& file)
+    : connection_(file.string(), SQLite::OPEN_READWRITE, kBusyMs) {
+  for (const absl::string_view section : absl::StrSplit(
+           SqlFiles().at("queries.sql"), "-- name: ", absl::SkipEmpty())) {
+    queries_.insert(std::pair<std::string, std::string>(
+        absl::StrSplit(section, absl::MaxSplits('\n', 1))));
+  }
+}
+
+absl::StatusOr<std::unique_ptr<Database>> Database::Open(const Path& data) {
+  RETURN_IF_ERROR(MakePrivateFolder(data));
+  // One process at a time, since SQLite does not wait when it changes journals.
+  const Fd folder(open(data.c_str(), O_RDONLY | O_CLOEXEC));
+  flock(folder.get(), LOCK_EX);
+  const Path file = FileIn(data);
+  if (!Exists(file)) RETURN_IF_ERROR(ReplaceFile(file, ""));
+  try {
+    std::unique_ptr<Database> database(new Database(file));
+    RETURN_IF_ERROR(database->Migrate());
+    return database;
+  } catch (const std::exception& error) {
+    return StoreError(file, error.what());
+  }
+}
+
+absl::Status Database::Migrate() {
+  const int version = connection_.execAndGet(queries_.at("version")).getInt();
+  if (version > kVersion) {
+    return Problem(
+        "cannot use the store " + connection_.getFilename(),
+        absl::StrCat("a newer reprise wrote it: its format is ", version,
+                     ", and this one knows up to ", kVersion),
+        "upgrade reprise, or use another folder",
+        absl::StatusCode::kFailedPrecondition);
+  }
+  connection_.exec(queries_.at("configure"));
+  if (version == kVersion) return absl::OkStatus();
+  return Write([&] {
+    for (int next = version + 1; next <= kVersion; ++next) {
+      connection_.exec(
+          std::string(SqlFiles().at(absl::StrCat("schema_", next, ".sql"))));
+    }
+    connection_.exec(absl::StrCat("PRAGMA user_version = ", kVersion));
+  });
+}
+
+SQLite::Statement& Database::Prepared(const std::string& name) {
+  auto found = prepared_.find(name);
+  if (found == prepared_.end()) {
+    found = prepared_.try_emplace(name, connection_, queries_.at(name)).first;
+  }
+  return found->second;
+}
+
+absl::Status Database::Read(const std::function<void()>& queries) {
+  try {
+    queries();
+    return absl::OkStatus();
+  } catch (const std::exception& error) {
+    return StoreError(connection_.getFilename(), error.what());
+  }
+}
+
+absl::Status Database::Write(const std::function<void()>& queries) {
+  absl::Status status = Read([&] {
+    Execute("begin");
+    queries();
+    Execute("commit");
+  });
+  if (!status.ok()) connection_.tryExec(queries_.at("rollback"));
+  return status;
+}
+
+void Database::Rows::Parse(int column,
+                           google::protobuf::MessageLite& message) const {
+  const SQLite::Column value = statement_.getColumn(column);
+  if (!message.ParseFromArray(value.getBlob(), value.getBytes())) {
+    throw SQLite::Exception("a stored " + message.GetTypeName() +
+                            " is corrupt");
+  }
+}
+
+}  // namespace reprise
