@@ -60,8 +60,11 @@ bool KillDescendants(const std::function<bool(pid_t)>& spare) {
   }
 }
 
-bool IsDescendant(pid_t pid) {
-  return std::ranges::count(Descendants(), pid) > 0;
+void SignalChildrenOf(pid_t parent, int signal) {
+  if (parent != getpid() && std::ranges::count(Descendants(), parent) == 0)
+    return;
+  for (const pid_t child : Children(parent, absl::StrCat(parent)))
+    kill(child, signal);
 }
 
 uint64_t DescendantMemory() {

@@ -15,7 +15,8 @@ void AdoptOrphans();
 // `spare` names. True if there were any.
 bool KillDescendants(const std::function<bool(pid_t)>& spare);
 
-bool IsDescendant(pid_t pid);
+// Does nothing unless `parent` is this process or lies below it.
+void SignalChildrenOf(pid_t parent, int signal);
 
 // The memory of all processes below this one, with shared pages counted once.
 uint64_t DescendantMemory();

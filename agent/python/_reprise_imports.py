@@ -15,10 +15,11 @@ from __future__ import annotations
 import atexit
 import os
 import sys
+from itertools import takewhile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from typing import Any
 
@@ -132,7 +133,7 @@ class Arm:
 
 arm: Arm | None = None
 _original_path: list[str] = []
-_checked: set[str] = set()
+_newest = ""  # The last module that was checked.
 
 
 def _spec_at(name: str, stem: str) -> ModuleSpec | None:
@@ -184,12 +185,15 @@ class Generated:
         return None
 
 
-def check(names: Iterable[str] | None = None) -> None:
+def check() -> None:
     """Raises the alarm for each new module that came from the wrong place."""
+    global _newest
     if not arm:
         return
-    for name in set(sys.modules if names is None else names) - _checked:
-        _checked.add(name)
+    # From the newest back: in a forked child, each name that is touched costs a page.
+    names = list(takewhile(lambda name: name is not _newest, reversed(sys.modules)))
+    _newest = names[0] if names else _newest
+    for name in names:
         try:  # Plain attribute access would wake a lazy module.
             file = object.__getattribute__(sys.modules[name], "__dict__")["__file__"]
         except (AttributeError, KeyError):

@@ -27,5 +27,5 @@ def _start() -> None:
         sys.path.insert(place, here)
 
 
-if sys.version_info >= (3, 7):
+if sys.version_info >= (3, 8):
     _start()

@@ -17,6 +17,9 @@ from typing import Any, NoReturn
 
 Request = dict[str, Any]
 
+LEAVE = b"{}\n"
+EXITED = b'{"kind":"EXITED","depth":%d,"wait_status":%d,"peak_memory_bytes":%d}\n'
+
 _encode = JSONEncoder().encode
 _decode = JSONDecoder().decode
 
@@ -45,31 +48,36 @@ class Channel:
         while data:
             data = data[write(self.fd, data):]
 
-    def receive(self) -> Request | None:
-        """None when it is time to leave."""
-        data = b""
-        while not data.endswith(b"\n"):
-            part = read(self.fd, 16384)
+    def _read_line(self) -> bytes:
+        """Empty when it is time to leave."""
+        line = b""
+        while not line.endswith(b"\n"):
+            part = read(self.fd, 4096)
             if not part:
-                return None
-            data += part
-        request: Request = _decode(data.decode())
-        return request if "action" in request else None
+                return b""
+            line += part
+        return b"" if line == LEAVE else line
+
+    def receive(self) -> Request | None:
+        line = self._read_line()
+        return _decode(line.decode()) if line else None
 
     def serve(self) -> Request | None:
-        """Returns each request in a new child; in this process, only None at the end."""
+        """Returns each request in a new child; in this process, only None at the end.
+
+        After a fork, each page that either side writes to costs a fault, so the loop
+        touches as little as it can.
+        """
         gc.freeze()
-        while request := self.receive():
+        while line := self._read_line():
             pid = fork()
             if pid == 0:
                 self.depth += 1
                 self.pid = getpid()
+                request: Request = _decode(line.decode())
                 return request
-            if request["action"] == "RUN":
-                self.send("RUNNING", pid=pid)
             _, status, usage = wait4(pid, 0)
-            self.send("EXITED", depth=self.depth + 1, wait_status=status,
-                      peak_memory_bytes=usage.ru_maxrss * 1024)
+            write(self.fd, EXITED % (self.depth + 1, status, usage.ru_maxrss * 1024))
         return None
 
 

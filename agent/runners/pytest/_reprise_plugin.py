@@ -12,6 +12,7 @@ import faulthandler
 import gc
 import os
 import signal
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -71,13 +72,18 @@ class Driver:
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         if hasattr(config.option, "numprocesses"):  # xdist's -n0
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        if "pytest_rerunfailures" in sys.modules:  # Or it starts a thread for xdist's workers.
+            setattr(sys.modules["pytest_rerunfailures"], "HAS_PYTEST_HANDLECRASHITEM", False)
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: Any) -> Wrapper:
         if self.request["action"] == "SESSION":
             if not self.fork_for_requests():
-                pytest.exit("done", 0)
+                self.answered = True
+                session.perform_collect = list  # pytest then ends the session as it should.
+                yield
+                return
             session.config.args = [f"{self.tree}/{self.request['file']}"]
         self.imports.start()
         result = yield
@@ -146,7 +152,7 @@ class Driver:
         last = self.request["action"] == "COLLECT"
         partly = "a part of its file cannot be collected" if self.uncollected else ""
         _reprise_imports.check()
-        self.channel.send("READY", hazard=partly or self.hazards.find())
+        self.channel.send("READY", pid=self.channel.pid, hazard=partly or self.hazards.find())
         self.dice.before_fork()
         directory = os.getcwd()
         request = self.channel.serve()

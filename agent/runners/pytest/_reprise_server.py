@@ -79,7 +79,7 @@ def main() -> None:
     channel = Channel(fork_arms([list(map(int, arm.split(","))) for arm in sys.argv[1:]]))
     request = channel.receive() or leave()
     hazard = enter(text_of(request["directory"]), list(map(text_of, request["environment"])))
-    channel.send("READY", hazard=hazard)
+    channel.send("READY", pid=channel.pid, hazard=hazard)
 
     request = channel.serve() or leave()
     _reprise_plugin.assignment = channel, request

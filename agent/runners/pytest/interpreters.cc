@@ -171,8 +171,10 @@ absl::Status Interpreters::LeaveTo(uint32_t arm, uint32_t target) {
   return absl::OkStatus();
 }
 
-absl::Status Interpreters::DumpStack(Line& line, pid_t pid) {
-  if (!IsDescendant(pid) || kill(pid, SIGRTMAX) != 0) return absl::OkStatus();
+absl::Status Interpreters::DumpStack(Line& line) {
+  SignalChildrenOf(
+      line.depth < line.servers.size() ? line.servers[line.depth] : getpid(),
+      SIGRTMAX);
   Instant deadline = Clock::now() + std::chrono::milliseconds(50);
   return workspace_.supervisor()
       .Await({.deadline = &deadline, .capture = line.capture.get()})
@@ -192,13 +194,10 @@ absl::StatusOr<Answer> Interpreters::Exchange(Line& line,
   Send(line.socket.get(), request);
 
   Answer answer;
-  pid_t running = line.child;
   bool intact = false;
   for (int socket = line.socket.get();;) {
     if (std::optional<Reply> reply = TakeReply(line.unread)) {
-      if (reply->kind() == Reply::RUNNING) {
-        running = reply->pid();
-      } else if (reply->kind() == Reply::EXITED) {
+      if (reply->kind() == Reply::EXITED) {
         answer.wait_status = reply->wait_status();
         answer.peak_memory_bytes =
             static_cast<uint64_t>(reply->peak_memory_bytes());
@@ -210,7 +209,10 @@ absl::StatusOr<Answer> Interpreters::Exchange(Line& line,
         deadline = Clock::now() + FromSeconds(kGraceSeconds);
         line.depth = answering_depth;
         intact = answer.ready();
-        if (intact) break;
+        if (!intact) continue;
+        line.servers.resize(answering_depth);
+        line.servers.push_back(answer.reply->pid());
+        break;
       }
       continue;
     }
@@ -223,7 +225,7 @@ absl::StatusOr<Answer> Interpreters::Exchange(Line& line,
       break;
     }
     if (!woken.readable) {
-      if (!answer.reply) RETURN_IF_ERROR(DumpStack(line, running));
+      if (!answer.reply) RETURN_IF_ERROR(DumpStack(line));
       break;
     }
     char buffer[1 << 16];

@@ -60,6 +60,7 @@ class Interpreters {
     std::unique_ptr<Capture> capture;
     pid_t child = 0;  // Set where the line's first process is the slot's child.
     uint32_t depth = 0;
+    std::vector<pid_t> servers;  // By depth.
     std::string unread;
   };
 
@@ -70,7 +71,7 @@ class Interpreters {
   bool CanShare() const;
   absl::StatusOr<Answer> Exchange(Line& line, const pb::PytestRequest& request,
                                   uint32_t answering_depth);
-  absl::Status DumpStack(Line& line, pid_t pid);
+  absl::Status DumpStack(Line& line);
 
   Workspace& workspace_;
   uint32_t seed_ = 1;
