@@ -7,7 +7,7 @@ The slot describes the arm in the environment:
   REPRISE_ORIGINS  other checkouts of the project, which an install may point at
   REPRISE_ROOTS    lines of: folder, distribution, "1" if it counts only where installed
   REPRISE_BUILT    the folder in which `build` ran for this tree, if any
-  REPRISE_ALARM    a file; whatever is written there voids the sweep
+  REPRISE_CACHE    the run's cache folder; a file `reprise-alarm` there voids the sweep
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ class Arm:
     def __init__(self, path: Sequence[str], former_tree: str | None) -> None:
         self.tree = os.environ["REPRISE_TREE"]
         self.built = os.environ.get("REPRISE_BUILT", "")
-        self.alarm_file = os.environ["REPRISE_ALARM"]
+        self.alarm_file = os.environ["REPRISE_CACHE"] + "/reprise-alarm"
         self.origins = [*os.environ["REPRISE_ORIGINS"].splitlines(), *filter(None, [former_tree])]
         self.sites = [entry for entry in path if entry.endswith(SITE_FOLDERS)]
         # Folders that hold dependencies, even where they lie inside a checkout.

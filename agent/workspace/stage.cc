@@ -135,8 +135,8 @@ void Stage::MakeEnvironment() {
   std::string& path = environment_["PYTHONPATH"];
   path = absl::StrCat(context_.support.string(), path.empty() ? "" : ":", path);
   environment_["PWD"] = directory();
-  environment_["REPRISE_ALARM"] = scratch_ / "cache/reprise-alarm";
   environment_["REPRISE_BUILT"] = built_;
+  environment_["REPRISE_CACHE"] = scratch_ / "cache";
   environment_["REPRISE_ORIGINS"] = origins;
   environment_["REPRISE_ROOTS"] = roots;
   environment_["REPRISE_SLOT"] = absl::StrCat(context_.config.number());
@@ -173,7 +173,7 @@ void Stage::AddGrants(Grants& grants) const {
 }
 
 absl::Status Stage::CheckAlarm() const {
-  const Fd file(open(environment_.at("REPRISE_ALARM").c_str(),
+  const Fd file(open((scratch_ / "cache/reprise-alarm").c_str(),
                      O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   char buffer[1'000];
   const ssize_t size =

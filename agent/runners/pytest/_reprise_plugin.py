@@ -59,6 +59,8 @@ class Driver:
         if hasattr(early_config.known_args_namespace, "no_cov"):
             early_config.known_args_namespace.no_cov = True
             args.append("--no-cov")
+        # Not with -o, which is an error where the cache plugin is off.
+        early_config._inicache["cache_dir"] = os.environ["REPRISE_CACHE"] + "/pytest"
         self.hazards = Hazards(self.tree)
         gc.freeze()
         gc.enable()
@@ -70,6 +72,7 @@ class Driver:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
+        config.option.no_summary = True  # Nobody reads it, and plugins import much for it.
         if hasattr(config.option, "numprocesses"):  # xdist's -n0
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
         if "pytest_rerunfailures" in sys.modules:  # Or it starts a thread for xdist's workers.
