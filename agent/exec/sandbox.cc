@@ -1,6 +1,8 @@
 #include "agent/exec/sandbox.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -121,6 +123,15 @@ absl::StatusOr<Fd> MakeSandbox(const Grants& grants) {
   for (const Path& path : grants.list) rules.Grant(path, kReadFolder);
   for (const Path& path : grants.write) rules.Grant(path, kWrite);
   return fd;
+}
+
+bool EnterSandbox(int ruleset) {
+  // Root's capabilities would open other processes' environments after all.
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3]{};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         syscall(SYS_capset, &header, none) == 0 &&
+         syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
 }
 
 }  // namespace reprise

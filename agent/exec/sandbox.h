@@ -25,4 +25,7 @@ struct Grants {
 // stops signals and connections to the local sockets of other processes.
 absl::StatusOr<Fd> MakeSandbox(const Grants& grants);
 
+// Confines this process and all that it starts. It only makes system calls.
+bool EnterSandbox(int ruleset);
+
 }  // namespace reprise

@@ -12,6 +12,7 @@
 #include <csignal>
 
 #include "agent/exec/descendants.h"
+#include "agent/exec/sandbox.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -36,11 +37,7 @@ void Execute(const Launch& launch, std::vector<int>& fds, char** arguments,
   setsid();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (chdir(launch.directory.c_str()) != 0) return;
-  if (launch.sandbox >= 0 &&
-      (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-       syscall(SYS_landlock_restrict_self, launch.sandbox, 0) != 0)) {
-    return;
-  }
+  if (launch.sandbox >= 0 && !EnterSandbox(launch.sandbox)) return;
   const int count = static_cast<int>(fds.size());
   for (int& fd : fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, count);
   for (int target = 0; target < count; ++target) dup2(fds[target], target);

@@ -70,6 +70,7 @@ absl::StatusOr<AgentOptions> ReadOptions(const Settings& settings) {
 absl::StatusOr<int> Work(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::optional<Join> join,
                    FindJoin(/*for_agent=*/true));
+  EraseEnv("REPRISE_JOIN");
   if (!join) {
     return Problem("the agent has no join string", "",
                    "get one from `reprise token create --role agent`, and put "

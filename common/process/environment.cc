@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -47,6 +48,12 @@ Environment CurrentEnvironment() {
 std::string GetEnv(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+void EraseEnv(const char* name) {
+  if (char* value = std::getenv(name))
+    explicit_bzero(value, std::strlen(value));
+  unsetenv(name);
 }
 
 std::vector<std::string> Assignments(const Environment& environment) {

@@ -22,6 +22,9 @@ Environment CurrentEnvironment();
 // Empty if it is not set.
 std::string GetEnv(const char* name);
 
+// Removes a variable, and wipes its value from what /proc shows.
+void EraseEnv(const char* name);
+
 // As NAME=VALUE.
 std::vector<std::string> Assignments(const Environment& environment);
 

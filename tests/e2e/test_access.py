@@ -97,7 +97,7 @@ def test_submitted_code_reaches_only_its_own_files(project, fleet, tmp_path):
                  f"ln '{theirs}' mine", f"touch {fleet.folder}/one/cache/new",
                  f"cat {fleet.data}/identity.pem", "printenv AGENT_SECRET", "printenv REPRISE_JOIN",
                  "printenv LAPTOP_SECRET"]
-    line = "; ".join(f"if ({step}); then echo REACHED; exit 1; fi" for step in forbidden)
+    line = "; ".join(f"({step}) >/dev/null && exit 1" for step in forbidden)
     line += '; touch own "$TMPDIR/own" "$HOME/own" && git status'
     report = project.sweep("--setup", line, "--build", line, "--", "sh", "-c", line,
                            env={"LAPTOP_SECRET": "x"})

@@ -50,7 +50,8 @@ def test_each_plain_verdict(project):
     assert "assert 1 + 1 == 3" in text and "4 findings block" in text and "\x1b" not in text
     assert project.json("show", report["id"]) == report
     (entry,) = project.json("list")["sweeps"]
-    assert (entry["id"], entry["summary"]["runs"]) == (report["id"], 95)
+    # The four tests that always fail in a tree were each checked once in a fresh process.
+    assert (entry["id"], entry["summary"]["runs"]) == (report["id"], 95 + 7)
 
 
 def test_the_repository_stays_byte_for_byte(project):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator
 from resource import RUSAGE_CHILDREN, getrusage
 from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
 from typing import Any
 
+import _reprise_imports
 import pytest
 from _reprise_channel import valid
 
@@ -38,11 +40,19 @@ def abridged(text: str) -> str:
     return valid(text)
 
 
+def headline(message: str) -> str:
+    """One line, without what differs between runs that fail for the same reason."""
+    line = re.sub(r" at 0x[0-9a-f]+", "", message.strip().partition("\n")[0])
+    if _reprise_imports.arm:
+        line = line.replace(_reprise_imports.arm.tree, "<tree>")
+    return valid(line[:300])
+
+
 def describe(report: Any) -> dict[str, str]:
     """The fields of a reply for a failed or skipped report, of a test or of a collector."""
     if report.skipped:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
-        return {"outcome": "SKIPPED", "summary": valid(reason.removeprefix("Skipped: ")[:300])}
+        return {"outcome": "SKIPPED", "summary": headline(reason.removeprefix("Skipped: "))}
     text = report.longreprtext
     errors = [line[1:] for line in text.splitlines() if line.startswith("E ")]
     crash = getattr(report.longrepr, "reprcrash", None)
@@ -50,7 +60,7 @@ def describe(report: Any) -> dict[str, str]:
     sections = "".join(f"\n--- {title}\n{abridged(body)}" for title, body in report.sections)
     return {
         "outcome": "FAILED",
-        "summary": valid(message.strip().partition("\n")[0][:300]),
+        "summary": headline(message),
         "text": abridged(text + sections),
     }
 
@@ -111,4 +121,4 @@ class Outcome:
         if min(self._calls_passed, self._finished) >= self._items > 0:
             return {**fields, "outcome": "PASSED"}
         why = f": {type(error).__name__}: {error}" if error else ""
-        return {"outcome": "FAILED", "summary": valid(f"pytest gave no result{why}"[:300])}
+        return {"outcome": "FAILED", "summary": headline(f"pytest gave no result{why}")}

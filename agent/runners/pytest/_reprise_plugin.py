@@ -21,7 +21,7 @@ import _reprise_subprocess
 import pytest
 from _reprise_channel import Channel, Request, leave, valid
 from _reprise_hazards import Dice, Hazards
-from _reprise_outcome import Outcome, Stopwatch, describe
+from _reprise_outcome import Outcome, Stopwatch, describe, headline
 
 Wrapper = Generator[None, Any, None]
 
@@ -68,7 +68,7 @@ class Driver:
         result = yield
         self.imports.stop()
         if result.excinfo:  # pytest goes on to print the traceback.
-            self.answer(outcome="FAILED", summary=valid(str(result.excinfo[1])[:300]))
+            self.answer(outcome="FAILED", summary=headline(str(result.excinfo[1])))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
@@ -115,6 +115,9 @@ class Driver:
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> Wrapper:
         self.imports.stop()
         self.hazards.stop_watching()
+        # For an __init__.py, pytest 7 collects the whole package.
+        file = os.path.normpath(f"{self.tree}/{self.request.get('file', '')}")
+        items[:] = [item for item in items if str(item.path) == file]
         if self.request["action"] == "FIND" or not items:
             yield
             return
@@ -183,7 +186,10 @@ class Driver:
         return valid(os.path.relpath(path, self.tree))
 
     def name_of(self, node: Any) -> str:
-        return valid(node.nodeid.partition("::")[2].replace(self.tree, "<tree>"))
+        name = node.nodeid.partition("::")[2]
+        for spelling in (self.tree, self.tree.encode("unicode_escape").decode()):
+            name = name.replace(spelling, "<tree>")
+        return valid(name)
 
     def name_items(self, items: list[Any]) -> None:
         self.names = {item: self.name_of(item) for item in items}
@@ -210,5 +216,5 @@ class Driver:
             return describe(self.uncollected[0])
         if result.excinfo:
             error = result.excinfo[1]
-            return {"outcome": "FAILED", "summary": valid(f"{type(error).__name__}: {error}"[:300])}
+            return {"outcome": "FAILED", "summary": headline(f"{type(error).__name__}: {error}")}
         return {}
