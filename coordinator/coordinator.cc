@@ -1,5 +1,6 @@
 #include "coordinator/coordinator.h"
 
+#include <grpcpp/resource_quota.h>
 #include <sys/resource.h>
 
 #include "absl/strings/str_cat.h"
@@ -13,6 +14,8 @@ namespace reprise {
 namespace {
 
 constexpr int kMaxMessageBytes = 64 << 20;
+constexpr size_t kMaxBufferedBytes = size_t{1} << 30;
+constexpr int kMaxThreads = 4'000;
 
 std::string Advertised(const CoordinatorOptions& options, int port) {
   if (!options.advertise.empty()) return options.advertise;
@@ -30,6 +33,10 @@ void Listen(const CoordinatorOptions& options, const Identity& identity,
   tls.pem_key_cert_pairs.push_back({identity.key, identity.certificate});
   builder.AddListeningPort(options.listen, grpc::SslServerCredentials(tls),
                            &port);
+  // Requests are read before their tokens are checked.
+  builder.SetResourceQuota(grpc::ResourceQuota()
+                               .Resize(kMaxBufferedBytes)
+                               .SetMaxThreads(kMaxThreads));
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 4 * kKeepaliveMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);

@@ -49,9 +49,10 @@ constexpr const char* kSystem[] = {
 // Through these the C library looks up hosts and users.
 constexpr const char* kNameServices[] = {"/run/nscd", "/run/systemd/resolve",
                                          "/run/systemd/userdb", "/var/lib/sss"};
-constexpr const char* kDevices[] = {"/dev/full",    "/dev/null",   "/dev/ptmx",
-                                    "/dev/pts",     "/dev/random", "/dev/shm",
-                                    "/dev/urandom", "/dev/zero"};
+// Not /dev/pts, where a run could read what the owner types.
+constexpr const char* kDevices[] = {"/dev/dri",  "/dev/full",    "/dev/kfd",
+                                    "/dev/null", "/dev/ptmx",    "/dev/random",
+                                    "/dev/shm",  "/dev/urandom", "/dev/zero"};
 
 Path Canonical(const Path& path) {
   std::error_code ignored;
@@ -115,6 +116,9 @@ absl::StatusOr<Fd> MakeSandbox(const Grants& grants) {
   for (const char* path : kSystem) rules.Grant(path, kRead);
   for (const char* path : kNameServices) rules.Grant(path, kRead | kConnect);
   for (const char* path : kDevices) rules.Grant(path, kWrite);
+  for (const std::string& name : ListFolder("/dev")) {
+    if (absl::StartsWith(name, "nvidia")) rules.Grant("/dev/" + name, kWrite);
+  }
   const std::string search = GetEnv("PATH");
   for (const absl::string_view folder : absl::StrSplit(search, ':')) {
     if (absl::StartsWith(folder, "/")) rules.Grant(std::string(folder), kRead);

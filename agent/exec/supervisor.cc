@@ -58,11 +58,21 @@ std::optional<Exit> TryReap(pid_t pid) {
   return exit;
 }
 
+// How often the kernel has killed a process of this machine for lack of memory.
+uint64_t MemoryKills() {
+  const std::string counters = ReadFile("/proc/vmstat").value_or("");
+  const size_t at = counters.find("\noom_kill ");
+  return at == std::string::npos
+             ? 0
+             : std::strtoull(counters.c_str() + at + 10, nullptr, 10);
+}
+
 }  // namespace
 
 Supervisor::Supervisor(int control, uint64_t memory_limit)
     : control_(control),
       memory_limit_(memory_limit),
+      memory_kills_(MemoryKills()),
       empty_input_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {
   AdoptOrphans();
   sigset_t signals;
@@ -84,7 +94,7 @@ absl::StatusOr<pid_t> Supervisor::Spawn(const Launch& launch) {
 
   // posix_spawn has no step at which to enter the sandbox.
   volatile int error = 0;
-  const pid_t pid = vfork();
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) {
     Execute(launch, fds, arguments.data(), environment.data());
     error = errno;
@@ -161,6 +171,28 @@ absl::StatusOr<Supervisor::Completion> Supervisor::Complete(
   completion.exit = woken->exit;
   ASSIGN_OR_RETURN(completion.output, capture.Take());
   return completion;
+}
+
+absl::Status Supervisor::CheckOutsideKill(int exit_status) {
+  const int number = exit_status - 128;
+  const uint64_t kills = number == SIGKILL ? MemoryKills() : memory_kills_;
+  if (std::exchange(memory_kills_, kills) != kills) {
+    return Problem("a run was killed", "the machine ran out of memory",
+                   "use fewer slots, or a machine with more memory",
+                   absl::StatusCode::kUnavailable);
+  }
+  // Whoever signals all processes may not have come to this one yet.
+  if (number == SIGHUP || number == SIGINT || number == SIGKILL ||
+      number == SIGTERM) {
+    RETURN_IF_ERROR(Sleep(0.05));
+  }
+  sigset_t pending;
+  sigpending(&pending);
+  for (const int ending : {SIGHUP, SIGINT, SIGTERM}) {
+    if (sigismember(&pending, ending) == 1)
+      return absl::CancelledError("the slot was told to end");
+  }
+  return absl::OkStatus();
 }
 
 bool Supervisor::KillAll(const std::set<pid_t>& spared) {

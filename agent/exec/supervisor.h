@@ -71,6 +71,11 @@ class Supervisor {
   absl::StatusOr<Completion> Complete(Launch launch, Capture& capture,
                                       double timeout_seconds);
 
+  // For a process that ended with `exit_status`: gives kCancelled if the slot
+  // too was told to end, as by a service manager, and kUnavailable if the
+  // kernel has killed for lack of memory.
+  absl::Status CheckOutsideKill(int exit_status);
+
   // Ends every process but the children in `spared` and what is under them.
   // True if there were any.
   static bool KillAll(const std::set<pid_t>& spared = {});
@@ -81,6 +86,7 @@ class Supervisor {
   int control_;
   uint64_t memory_limit_;
   Instant memory_checked_;
+  uint64_t memory_kills_;
   Fd child_signals_;
   Fd empty_input_;
 };

@@ -21,7 +21,7 @@ Link::Link(Connection connection, Owner owner)
 
 absl::Status Link::Run() {
   for (bool first = true;; first = false) {
-    const absl::Status status = connection_.Explain(Converse());
+    absl::Status status = connection_.Explain(Converse());
     std::unique_lock lock(mutex_);
     if (closed_) return absl::OkStatus();
     if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
@@ -55,11 +55,9 @@ grpc::Status Link::Converse() {
   std::thread writer([&] { Write(*stream); });
   for (pb::ToAgent order; stream->Read(&order);) {
     if (!std::exchange(connected_, true)) spdlog::info("connected");
-    if (!order.has_acknowledge()) {
-      owner_.obey(order);
-      continue;
-    }
+    if (!order.has_acknowledge()) owner_.obey(order);
     const std::lock_guard lock(mutex_);
+    if (order.has_revoke()) outbox_.Drop(order.revoke());
     outbox_.Acknowledge(order.acknowledge());
     changed_.notify_all();
   }

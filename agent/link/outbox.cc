@@ -3,7 +3,7 @@
 namespace reprise {
 namespace {
 
-constexpr size_t kMessageBytes = 1 << 20;
+constexpr size_t kMessageBytes = 128 << 10;
 constexpr size_t kFullBytes = 16 << 20;
 
 }  // namespace
@@ -31,10 +31,19 @@ void Outbox::Acknowledge(uint64_t sequence) {
   }
 }
 
+void Outbox::Drop(uint64_t lease) {
+  for (pb::LeaseEvent& event : events_) {
+    if (event.lease() != lease) continue;
+    bytes_ -= event.ByteSizeLong();
+    event = {};
+  }
+}
+
 std::set<uint64_t> Outbox::Rewind() {
   sent_ = 0;
   std::set<uint64_t> leases;
   for (const pb::LeaseEvent& event : events_) leases.insert(event.lease());
+  leases.erase(0);
   return leases;
 }
 

@@ -24,6 +24,9 @@ class Outbox {
 
   void Acknowledge(uint64_t sequence);
 
+  // Empties a revoked lease's events. They keep their numbers.
+  void Drop(uint64_t lease);
+
   // Makes all events unsent, and gives the leases that they are of.
   std::set<uint64_t> Rewind();
 

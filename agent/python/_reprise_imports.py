@@ -214,6 +214,6 @@ def activate() -> None:
                 sys.meta_path[place] = Redirect(finder)
         sys.meta_path.append(Generated)
         atexit.register(check)
-    arm = Arm(_original_path, arm and arm.tree)
+    arm = Arm(_original_path, arm.tree if arm else None)
     arm.exposed |= any(isinstance(finder, Redirect) for finder in sys.meta_path)
     sys.path[:] = arm.path

@@ -12,6 +12,12 @@
 #include "common/base/text.h"
 
 namespace reprise {
+namespace {
+
+// As timeout(1) has it.
+constexpr int kTimedOut = 124;
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Runner>> MakeRunner(Workspace& workspace) {
   const std::string& name = workspace.execution().runner();
@@ -30,7 +36,7 @@ void FailByEnding(std::optional<int> wait_status, double timeout_seconds,
                   pb::Run& run) {
   run.set_outcome(pb::Run::FAILED);
   run.set_timed_out(!wait_status);
-  run.set_exit_status(ExitStatus(wait_status.value_or(SIGKILL)));
+  run.set_exit_status(wait_status ? ExitStatus(*wait_status) : kTimedOut);
   std::string& summary = *run.mutable_output()->mutable_summary();
   if (!wait_status) {
     summary = "timed out after " + FormatSeconds(timeout_seconds);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/exec/turn.h"
 #include "agent/workspace/scratch.h"
+#include "common/base/limits.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -129,8 +130,7 @@ absl::StatusOr<pb::Listing> ShardExecutor::Execute(const pb::Shard& shard,
     const std::vector<std::string> selectors(shard.selectors().begin(),
                                              shard.selectors().end());
     ASSIGN_OR_RETURN(const pb::Listing found, runner_->List(selectors, arms));
-    for (const uint32_t arm : arms)
-      RETURN_IF_ERROR(workspace_.stage(arm).CheckDisks());
+    RETURN_IF_ERROR(workspace_.context().CheckBlame(0, ""));
     listing.MergeFrom(found);
   } else {
     RETURN_IF_ERROR(RunRounds(shard, arms, emit));
@@ -181,17 +181,24 @@ absl::StatusOr<pb::Run> ShardExecutor::RunOnce(const pb::Test& test,
                                                uint32_t arm,
                                                const Round& round) {
   Stage& stage = workspace_.stage(arm);
+  const Context& context = workspace_.context();
   const bool crowded = HasCompany(turn_);
   ASSIGN_OR_RETURN(pb::Run run, runner_->Run(test, arm));
   run.set_arm(arm);
   run.set_seed(round.seed);
   if (run.outcome() == pb::Run::FAILED) {
-    RETURN_IF_ERROR(stage.CheckDisks());
+    RETURN_IF_ERROR(context.CheckBlame(run.exit_status(), run.output().text()));
     run.set_crowded(crowded || HasCompany(turn_));
     run.set_contention(LooksLikeContention(run, test.file().empty()));
   }
-  if (!sent_.insert(run.fingerprint()).second)
-    run.mutable_output()->clear_text();
+  pb::Output& output = *run.mutable_output();
+  output.set_summary(ValidUtf8(context.Redact(output.summary())));
+  if (sent_.insert(run.fingerprint()).second) {
+    output.set_text(
+        Abridge(context.Redact(output.text()), kMaxKeptOutputBytes - 16));
+  } else {
+    output.clear_text();
+  }
   RETURN_IF_ERROR(stage.Reset().status());
   return run;
 }

@@ -16,7 +16,7 @@ class ShardExecutor {
 
   static absl::StatusOr<std::unique_ptr<ShardExecutor>> Make(Context context);
 
-  const std::string& sweep() const { return workspace_.context().sweep; }
+  const Context& context() const { return workspace_.context(); }
 
   // Emits `started` and the results, and gives the listing if the shard asks
   // for one. After an error the executor must not be used again.

@@ -36,7 +36,13 @@ class Slot {
       executor_.reset();
       if (absl::IsCancelled(listing.status())) return false;
       // The objects are then fetched again.
-      if (absl::IsDataLoss(listing.status())) DiscardCacheEntry(store_);
+      if (absl::IsDataLoss(listing.status())) {
+        DiscardCacheEntry(store_);
+        listing = Problem(
+            "the cache of git objects was damaged, and has been emptied",
+            listing.status().message(), "run the command again",
+            absl::StatusCode::kDataLoss);
+      }
       *event.mutable_ended()->mutable_fault() = ToFault(listing.status());
     }
     return emit(std::move(event)).ok();
@@ -48,7 +54,11 @@ class Slot {
     if (lease.has_execution()) {
       executor_.reset();
       if (!scratch_) {
-        ASSIGN_OR_RETURN(Scratch scratch, Scratch::Make());
+        const Path usual = ScratchRootPath();
+        ASSIGN_OR_RETURN(Scratch scratch,
+                         Scratch::Make(IsOpened(config_, usual)
+                                           ? Path(config_.data()) / "tmp"
+                                           : usual));
         scratch_.emplace(std::move(scratch));
       }
       store_ = ObjectStorePath(config_.data(), lease.execution().project());
@@ -61,7 +71,12 @@ class Slot {
     }
     if (!executor_)
       return absl::InternalError("a lease came without its execution");
-    return executor_->Execute(lease.shard(), emit);
+    absl::StatusOr<pb::Listing> listing =
+        executor_->Execute(lease.shard(), emit);
+    if (listing.ok()) return listing;
+    return absl::Status(
+        listing.status().code(),
+        executor_->context().Redact(listing.status().message()));
   }
 
   MessageStream& agent_;
@@ -75,7 +90,7 @@ class Slot {
 }  // namespace
 
 int SlotMain() {
-  // Only the agent stops a slot, so that it always gets to clean up.
+  // These wait until the supervisor asks, so that the slot gets to clean up.
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM})

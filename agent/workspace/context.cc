@@ -2,11 +2,30 @@
 
 #include <pwd.h>
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "agent/workspace/scratch.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/git/transfer.h"
 
 namespace reprise {
+namespace {
+
+// Shorter values, such as "1" or "true", stand all over any output.
+constexpr size_t kShortestSecret = 6;
+
+}  // namespace
+
+bool IsOpened(const pb::SlotConfig& config, const Path& path) {
+  const auto holds = [&](const std::string& folder) {
+    return IsWithin(path.string(), folder);
+  };
+  return std::ranges::any_of(config.allow_read(), holds) ||
+         std::ranges::any_of(config.allow_write(), holds);
+}
 
 std::string Context::TreeName() const {
   const std::string name = Path(execution.checkout()).filename();
@@ -42,6 +61,25 @@ void Context::AddNamedVariables(Environment& environment) const {
   }
 }
 
+std::string Context::Redact(absl::string_view text) const {
+  std::vector<std::pair<std::string, std::string>> secrets;
+  for (const pb::Variable& variable : execution.environment()) {
+    if (variable.value().size() < kShortestSecret) continue;
+    secrets.emplace_back(variable.value(), "$" + ValidUtf8(variable.name()));
+  }
+  return absl::StrReplaceAll(text, secrets);
+}
+
+absl::Status Context::CheckBlame(int exit_status,
+                                 absl::string_view output) const {
+  RETURN_IF_ERROR(supervisor.CheckOutsideKill(exit_status));
+  // The process may have removed what it could not finish writing.
+  const bool ran_out = absl::StrContains(output, "o space left on device") ||
+                       absl::StrContains(output, "isk quota exceeded");
+  RETURN_IF_ERROR(CheckDiskSpace(scratch, ran_out));
+  return CheckDiskSpace(config.data(), ran_out);
+}
+
 absl::StatusOr<Fd> Context::Sandbox(Grants grants) const {
   if (!config.confined()) return Fd();
   grants.read.insert(grants.read.end(), {support, store.folder()});
@@ -49,11 +87,14 @@ absl::StatusOr<Fd> Context::Sandbox(Grants grants) const {
                      config.allow_read().end());
   grants.write.insert(grants.write.end(), config.allow_write().begin(),
                       config.allow_write().end());
-  grants.hidden = {config.data(), GetEnv("HOME"), ScratchRootPath()};
-  grants.hidden.insert(grants.hidden.end(), config.hidden().begin(),
-                       config.hidden().end());
+  grants.hidden = {GetEnv("HOME"), ScratchRootPath()};
   if (const passwd* user = getpwuid(getuid()))
     grants.hidden.emplace_back(user->pw_dir);
+  std::erase_if(grants.hidden,
+                [&](const Path& path) { return IsOpened(config, path); });
+  grants.hidden.emplace_back(config.data());
+  grants.hidden.insert(grants.hidden.end(), config.hidden().begin(),
+                       config.hidden().end());
   return MakeSandbox(grants);
 }
 

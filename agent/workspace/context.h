@@ -10,6 +10,9 @@
 
 namespace reprise {
 
+// Whether the agent's owner has opened `path` to all runs.
+bool IsOpened(const pb::SlotConfig& config, const Path& path);
+
 // What everything in one slot needs while it works on one sweep.
 struct Context {
   Supervisor& supervisor;
@@ -30,6 +33,14 @@ struct Context {
 
   // Adds the variables that the user named.
   void AddNamedVariables(Environment& environment) const;
+
+  // Replaces the values of those variables, which may be secrets, by their
+  // names.
+  std::string Redact(absl::string_view text) const;
+
+  // Gives an error if a process that failed so may have failed by the machine's
+  // doing: it is being shut down, or has run out of memory or disk.
+  absl::Status CheckBlame(int exit_status, absl::string_view output) const;
 
   // Adds what every process may use to `grants`. Invalid if runs are not
   // confined.

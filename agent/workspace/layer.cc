@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "agent/workspace/checkout.h"
-#include "agent/workspace/scratch.h"
 #include "common/base/cache.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -44,10 +43,13 @@ class Maker {
     if (recipe_.python)
       RETURN_IF_ERROR(MakeVirtualEnvironment(*recipe_.python, venv()));
 
+    // The folders above stay out of reach, or one could be made a link that the
+    // slot then follows.
     ASSIGN_OR_RETURN(const TempFolder temp, TempFolder::Make(entry_, "tmp-"));
     ASSIGN_OR_RETURN(const Fd sandbox,
                      context_.Sandbox({.read = recipe_.readable,
-                                       .write = {folder(), temp.path()}}));
+                                       .write = {tree(), venv(), temp.path()},
+                                       .list = {folder()}}));
     Launch launch{.program = "/bin/sh",
                   .arguments = {"sh", "-c", recipe_.shell},
                   .directory = tree(),
@@ -71,7 +73,8 @@ class Maker {
       syncfs(Fd(open(entry_.c_str(), O_RDONLY | O_CLOEXEC)).get());
       return ReplaceFile(entry_ / "ready", "");
     }
-    RETURN_IF_ERROR(CheckDiskSpace(entry_));
+    RETURN_IF_ERROR(context_.CheckBlame(
+        done.exit ? ExitStatus(done.exit->wait_status) : 0, done.output.text));
     RETURN_IF_ERROR(RemoveAll(folder()));
     const std::string how =
         done.exit ? absl::StrCat("ended with status ",
@@ -80,7 +83,7 @@ class Maker {
     return ReplaceFile(
         entry_ / "failed",
         absl::StrCat(context_.sweep, "\n`", recipe_.shell, "` ", how, "\n",
-                     Abridge(done.output.text, kLogBytes)));
+                     Abridge(context_.Redact(done.output.text), kLogBytes)));
   }
 
   absl::StatusOr<Interpreter> Python() const {

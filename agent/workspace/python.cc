@@ -92,7 +92,8 @@ absl::StatusOr<Interpreter> Describe(Supervisor& supervisor,
     if (kind == "site") found.sites.emplace_back(value);
     if (kind == "package") found.packages.push_back(ValidUtf8(value));
   }
-  if (done.exit && done.exit->wait_status == 0 && !found.executable.empty())
+  if (done.exit && done.exit->wait_status == 0 && !found.executable.empty() &&
+      RE2::FullMatch(found.version, R"(3\.\d+\.\d+)"))
     return found;
   return Problem("cannot use " + python.string() + " as Python 3",
                  Abridge(done.output.text, 2'000),

@@ -13,6 +13,7 @@ namespace reprise {
 namespace {
 
 constexpr uint64_t kFullBelowBytes = 1 << 20;
+constexpr off_t kNearlyFullBelowBytes = 256 << 20;
 constexpr uint64_t kFullBelowFiles = 16;
 
 Fd LockFolder(const Path& folder, int operation) {
@@ -20,14 +21,8 @@ Fd LockFolder(const Path& folder, int operation) {
   return flock(fd.get(), operation) == 0 ? std::move(fd) : Fd();
 }
 
-}  // namespace
-
-Path ScratchRootPath() {
-  return SystemTempFolder() / absl::StrCat("reprise-", getuid());
-}
-
-absl::StatusOr<Scratch> Scratch::Make() {
-  const Path root = ScratchRootPath();
+// In a place where another user could have made it first.
+absl::Status MakeOwnFolder(const Path& root) {
   mkdir(root.c_str(), 0700);
   struct stat info{};
   if (lstat(root.c_str(), &info) != 0)
@@ -39,6 +34,25 @@ absl::StatusOr<Scratch> Scratch::Make() {
                    "remove it, or set TMPDIR to another folder",
                    absl::StatusCode::kFailedPrecondition);
   }
+  return absl::OkStatus();
+}
+
+bool CanReserve(const Path& folder) {
+  const Fd file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  return (file.valid() &&
+          fallocate(file.get(), 0, 0, kNearlyFullBelowBytes) == 0) ||
+         (errno != ENOSPC && errno != EDQUOT);
+}
+
+}  // namespace
+
+Path ScratchRootPath() {
+  return SystemTempFolder() / absl::StrCat("reprise-", getuid());
+}
+
+absl::StatusOr<Scratch> Scratch::Make(const Path& root) {
+  RETURN_IF_ERROR(MakeOwnFolder(ScratchRootPath()));
+  RETURN_IF_ERROR(MakeOwnFolder(root));
   const Fd guard = LockFolder(root, LOCK_EX);
   for (const std::string& name : ListFolder(root)) {
     if (LockFolder(root / name, LOCK_EX | LOCK_NB).valid())
@@ -61,13 +75,12 @@ absl::StatusOr<bool> EmptyFolder(const Path& folder) {
   return !names.empty();
 }
 
-absl::Status CheckDiskSpace(const Path& path) {
+absl::Status CheckDiskSpace(const Path& path, bool nearly) {
   struct statvfs disk{};
-  if (statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0 ||
-      (disk.f_bavail * disk.f_frsize >= kFullBelowBytes &&
-       (disk.f_files == 0 || disk.f_favail >= kFullBelowFiles))) {
-    return absl::OkStatus();
-  }
+  const bool full = statvfs(path.c_str(), &disk) == 0 && disk.f_blocks > 0 &&
+                    (disk.f_bavail * disk.f_frsize < kFullBelowBytes ||
+                     (disk.f_files > 0 && disk.f_favail < kFullBelowFiles));
+  if (!full && (!nearly || CanReserve(path))) return absl::OkStatus();
   return Problem("the disk is full",
                  "there is no room left in " + path.string(),
                  "free some space; `reprise clean` empties the caches",

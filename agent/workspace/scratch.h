@@ -9,11 +9,11 @@ namespace reprise {
 // commands share. Its short path leaves room for the names of sockets.
 Path ScratchRootPath();
 
-// A slot's own folder under that root. It is removed with this object, or by a
+// A slot's own temporary folder. It is removed with this object, or by a
 // later slot if this one is killed.
 class Scratch {
  public:
-  static absl::StatusOr<Scratch> Make();
+  static absl::StatusOr<Scratch> Make(const Path& root);
 
   const Path& path() const { return folder_.path(); }
 
@@ -28,7 +28,8 @@ class Scratch {
 // Leaves `folder` there and empty. True if it held anything.
 absl::StatusOr<bool> EmptyFolder(const Path& folder);
 
-// Gives kUnavailable if the disk that holds `path` is full.
-absl::Status CheckDiskSpace(const Path& path);
+// Gives kUnavailable if the disk that holds the folder `path` is full; or, with
+// `nearly`, if it or this user's quota on it is nearly so.
+absl::Status CheckDiskSpace(const Path& path, bool nearly = false);
 
 }  // namespace reprise

@@ -198,9 +198,4 @@ absl::StatusOr<bool> Stage::Reset() {
   return in_temp || in_tree;
 }
 
-absl::Status Stage::CheckDisks() const {
-  RETURN_IF_ERROR(CheckDiskSpace(context_.scratch));
-  return CheckDiskSpace(context_.config.data());
-}
-
 }  // namespace reprise

@@ -50,9 +50,6 @@ class Stage {
   // outside the tree was imported.
   absl::StatusOr<bool> Reset();
 
-  // Gives kUnavailable if a run may have failed for lack of disk space.
-  absl::Status CheckDisks() const;
-
  private:
   Stage(Context& context, uint32_t arm);
   absl::StatusOr<const Layer*> AddLayer(Recipe recipe);

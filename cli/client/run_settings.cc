@@ -175,7 +175,9 @@ absl::Status ReadRunSettings(const Settings& settings, bool remote,
   execution.set_fresh(fresh);
   spec.set_budget_seconds(budget);
   spec.set_priority(static_cast<int32_t>(priority));
-  spec.set_key(ValidUtf8(settings.Text("key")));
+  // The seed is no part of what a retry must repeat, unless the user chose it.
+  if (!settings.Text("key").empty())
+    spec.set_key(KeyOf({settings.Text("key"), settings.Text("seed")}));
   if (!remote && settings.Has("on") && !settings.IsFromFile("on")) {
     return Problem(
         "--on chooses among a fleet's agents",

@@ -61,6 +61,13 @@ absl::StatusOr<AgentOptions> ReadOptions(const Settings& settings) {
   ASSIGN_OR_RETURN(const Path data,
                    OpenDataFolder(settings.Text("data", HomePath() / "agent")));
   slots.set_data(data);
+  for (const std::string& folder : slots.allow_write()) {
+    if (IsWithin(data.string(), folder)) {
+      PrintNotice(folder +
+                  " holds the agent's data, so runs can write only inside its "
+                  "other entries.");
+    }
+  }
   options.name = ValidUtf8(settings.Text(
       "name", settings.Has("data") ? HostName() + ":" + data.filename().string()
                                    : HostName()));

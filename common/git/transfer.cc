@@ -94,7 +94,8 @@ absl::Status WritePack(const ObjectStore& store, const std::vector<Oid>& oids,
   ASSIGN_OR_RETURN(const Finished git, RunTool(command, list, sink));
   if (git.status == 0) return absl::OkStatus();
   return Problem("cannot pack the git objects", git.err, "",
-                 absl::StatusCode::kDataLoss);
+                 git.status > 128 ? absl::StatusCode::kInternal
+                                  : absl::StatusCode::kDataLoss);
 }
 
 }  // namespace

@@ -41,7 +41,10 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Options options) {
 }
 
 absl::Status Engine::AdoptOrphans() {
-  ASSIGN_OR_RETURN(const std::vector<SweepId> running, store_->Running());
+  ASSIGN_OR_RETURN(std::vector<SweepId> running, store_->Running());
+  // A kill may have left the claim of a sweep that has ended.
+  if (!options_.embedded)
+    std::ranges::copy(Claim::All(options_.data), std::back_inserter(running));
   for (const SweepId& id : running) RETURN_IF_ERROR(Adopt(id));
   return absl::OkStatus();
 }

@@ -30,8 +30,7 @@ pb::Summary SummaryOf(const pb::Execution& execution, absl::Time created) {
 std::string Essence(const pb::SweepSpec& spec) {
   pb::SweepSpec essence = spec;
   pb::Execution& execution = *essence.mutable_execution();
-  for (pb::Variable& variable : *execution.mutable_environment())
-    variable.clear_value();
+
   for (pb::Arm& arm : *execution.mutable_arms()) {
     const std::string tree = arm.source().tree();
     arm.clear_source();
@@ -39,7 +38,6 @@ std::string Essence(const pb::SweepSpec& spec) {
   }
   execution.clear_seed();
   execution.clear_checkout();
-  execution.mutable_python()->clear_path();
   essence.clear_priority();
   essence.clear_notes();
   return essence.SerializeAsString();

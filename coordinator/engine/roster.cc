@@ -25,7 +25,7 @@ absl::StatusOr<AgentId> Roster::Admit(std::shared_ptr<AgentPort> port,
       DigestPrefix(Sha256Of(absl::StrCat(hello.instance(), " ", token.name())));
   if (members_.contains(id)) Detach(id);
   if (by_port_.size() >= kMaxAgents) {
-    return absl::ResourceExhaustedError(
+    return absl::FailedPreconditionError(
         "the coordinator has reached its limit of 1,000 agents");
   }
   by_port_[port.get()] = id;

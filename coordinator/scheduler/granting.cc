@@ -5,35 +5,46 @@
 #include "coordinator/scheduler/scheduler.h"
 
 namespace reprise {
+namespace {
 
-bool Scheduler::Fits(const Agent& agent, const Sweep& sweep) {
-  return agent.connected &&
-         std::ranges::includes(agent.terms.labels, sweep.terms.labels) &&
-         (agent.terms.projects.empty() ||
-          agent.terms.projects.contains(sweep.terms.project));
+// How long an agent may prepare before another is asked to as well. It doubles
+// with each attempt.
+constexpr std::chrono::seconds kPreparing(5);
+
+}  // namespace
+
+bool Scheduler::Fits(AgentId id, const Sweep& sweep) const {
+  const AgentTerms& terms = agents_.at(id).terms;
+  return !sweep.unfit.contains(id) &&
+         std::ranges::includes(terms.labels, sweep.terms.labels) &&
+         (terms.projects.empty() ||
+          terms.projects.contains(sweep.terms.project));
 }
 
 uint32_t Scheduler::FittingSlots(const Sweep& sweep) const {
   uint32_t slots = 0;
-  for (const auto& [id, agent] : agents_)
-    slots += Fits(agent, sweep) ? agent.capacity : 0;
+  for (const auto& [id, agent] : agents_) {
+    if (agent.connected && Fits(id, sweep)) slots += agent.capacity;
+  }
   return slots;
 }
 
 bool Scheduler::MayTake(Instant now, AgentId id, const Sweep& sweep) const {
-  const Agent& agent = agents_.at(id);
-  const auto barred = sweep.barred_until.find(id);
-  if (!Fits(agent, sweep) ||
-      (barred != sweep.barred_until.end() && now < barred->second)) {
+  const auto paused = sweep.paused_until.find(id);
+  if (!Fits(id, sweep) ||
+      (paused != sweep.paused_until.end() && now < paused->second))
     return false;
-  }
-  const bool exclusive =
-      !sweep.backlog.empty() && sweep.backlog.front().exclusive;
-  // An agent that is still preparing gets no second lease of work that it lost.
-  return std::ranges::none_of(agent.leases, [&](LeaseId held) {
+  const Strip none;
+  const Strip& next = sweep.backlog.empty() ? none : sweep.backlog.front();
+  return std::ranges::none_of(agents_.at(id).leases, [&](LeaseId held) {
     const Lease& lease = leases_.at(held);
+    // Tests that were running when an agent died are kept apart, so that the
+    // one at fault takes no other with it again.
+    if (next.losses > 0 && lease.strip.losses > 0) return true;
+    // An agent that is still preparing gets no second lease of work that it
+    // lost.
     return sweep.leases.contains(held) &&
-           (exclusive || lease.strip.exclusive || lease.limit == 0);
+           (next.exclusive || lease.strip.exclusive || lease.limit == 0);
   });
 }
 
@@ -50,15 +61,14 @@ std::optional<AgentId> Scheduler::ChooseAgent(Instant now,
     if (MayTake(now, id, sweep) && (!best || rank(id) < rank(*best))) best = id;
   }
   // One that is set aside works only where no other could.
-  const bool others_fit =
-      best && now < agents_.at(*best).aside_until &&
-      std::ranges::any_of(
-          agents_,
-          [&](const auto& other) {
-            return now >= other.second.aside_until &&
-                   Fits(other.second, sweep) &&
-                   !sweep.barred_until.contains(other.first);
-          });
+  const bool others_fit = best && now < agents_.at(*best).aside_until &&
+                          std::ranges::any_of(
+                              agents_,
+                              [&](const auto& other) {
+                                return now >= other.second.aside_until &&
+                                       other.second.connected &&
+                                       Fits(other.first, sweep);
+                              });
   return others_fit ? std::nullopt : best;
 }
 
@@ -113,20 +123,18 @@ void Scheduler::GrantOne(Instant now, const SweepId& id, AgentId agent,
 // and a second try elsewhere would hide that failure.
 void Scheduler::Rebalance(Instant now) {
   for (auto& [id, sweep] : sweeps_) {
-    if (!sweep.backlog.empty() ||
-        std::ranges::none_of(idle_, [&](AgentId agent) {
-          return sweep.proven.contains(agent) && MayTake(now, agent, sweep);
-        })) {
-      continue;
-    }
+    const std::optional<AgentId> taker =
+        sweep.backlog.empty() ? ChooseAgent(now, sweep) : std::nullopt;
+    if (!taker) continue;
+    const bool ready = sweep.proven.contains(*taker);
     for (const LeaseId held : sweep.leases) {
       Lease& lease = leases_.at(held);
-      if (now < lease.due) continue;
-      if (lease.started) {
-        Truncate(lease, lease.done + 1);
-      } else if (!sweep.proven.contains(lease.agent)) {
-        Truncate(lease, 0);
-      }
+      const Instant due =
+          lease.due +
+          (ready ? Clock::duration()
+                 : kPreparing * (1 << std::min(lease.strip.attempt - 1, 8U)));
+      if (now < due || (!lease.started && lease.agent == *taker)) continue;
+      Truncate(lease, lease.started ? lease.done + 1 : 0);
     }
   }
 }

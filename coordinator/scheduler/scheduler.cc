@@ -16,10 +16,9 @@ constexpr std::chrono::milliseconds kCheckPeriod(100);
 // A longer gap between checks means that the coordinator itself stood still.
 constexpr seconds kStall(3);
 // A sweep that has run nowhere is given up once this many agents are unfit.
-constexpr int kMaxUnfit = 8;
+constexpr size_t kMaxUnfit = 8;
 constexpr int kMaxStrikes = 3;
 constexpr std::chrono::minutes kSetAside(10);
-constexpr Instant kForever = Instant::max();
 
 }  // namespace
 
@@ -49,14 +48,12 @@ void Scheduler::RemoveSweep(Instant now, const SweepId& id) {
     actions_.emplace_back(Revoke{leases_.at(lease).agent, lease});
     Release(lease, false);
   }
-  for (const auto& [barred, until] : sweep.barred_until) {
-    const auto agent = agents_.find(barred);
-    if (until != kForever || agent == agents_.end() || sweep.proven.empty() ||
-        sweep.proven.contains(barred)) {
-      continue;
-    }
-    if (++agent->second.strikes >= kMaxStrikes)
+  for (const AgentId unfit : sweep.unfit) {
+    const auto agent = agents_.find(unfit);
+    if (agent != agents_.end() && !sweep.proven.empty() &&
+        ++agent->second.strikes >= kMaxStrikes) {
       agent->second.aside_until = now + kSetAside;
+    }
   }
   sweeps_.erase(id);
 }
@@ -64,6 +61,7 @@ void Scheduler::RemoveSweep(Instant now, const SweepId& id) {
 void Scheduler::Join(Instant now, AgentId id, AgentTerms terms,
                      const std::set<LeaseId>& held) {
   Agent& agent = agents_[id];
+  first_join_ = first_join_.value_or(now);
   agent.capacity = terms.slots;
   agent.terms = std::move(terms);
   agent.connected = true;
@@ -119,7 +117,8 @@ std::optional<SweepId> Scheduler::Start(Instant now, AgentId agent,
   SweepId sweep = lease->sweep;
   lease->started = true;
   lease->due = now + lease->budget;
-  sweeps_.at(sweep).proven.insert(agent);
+  if (!sweeps_.at(sweep).unfit.contains(agent))
+    sweeps_.at(sweep).proven.insert(agent);
   agents_.at(agent).warm.insert(sweeps_.at(sweep).terms.project);
   agents_.at(agent).strikes = 0;
   if (lease->limit == 0) {
@@ -172,27 +171,32 @@ std::optional<SweepId> Scheduler::End(Instant now, AgentId agent, LeaseId id,
 void Scheduler::Bar(Instant now, AgentId agent, const SweepId& id,
                     Ending ending) {
   Sweep& sweep = sweeps_.at(id);
-  Instant& until = sweep.barred_until[agent];
-  until = std::max(
-      until, ending == Ending::kUnfit ? kForever : now + kPauseAfterFault);
-  const auto is_unfit = [&](AgentId other) {
-    return sweep.barred_until.contains(other) &&
-           sweep.barred_until.at(other) == kForever;
-  };
-  bool hopeless = ending == Ending::kFatal;
+  sweep.paused_until[agent] = now + kPauseAfterFault;
   if (ending == Ending::kUnfit) {
-    const auto unfit =
-        std::ranges::count(sweep.barred_until, kForever,
-                           [](const auto& entry) { return entry.second; });
-    hopeless = (sweep.proven.empty() && unfit >= kMaxUnfit) ||
-               std::ranges::none_of(agents_, [&](const auto& other) {
-                 return Fits(other.second, sweep) && !is_unfit(other.first);
-               });
-  } else if (ending == Ending::kTransientFault) {
-    sweep.failing_since = sweep.failing_since.value_or(now);
-    hopeless = now - *sweep.failing_since >= sweep.terms.patience;
+    sweep.unfit.insert(agent);
+    sweep.proven.erase(agent);
   }
-  if (hopeless) actions_.emplace_back(GiveUp{id, sweep.fault});
+  if (ending == Ending::kTransientFault)
+    sweep.failing_since = sweep.failing_since.value_or(now);
+  if (ending == Ending::kFatal || IsHopeless(now, sweep)) {
+    actions_.emplace_back(GiveUp{id, sweep.fault});
+  }
+}
+
+bool Scheduler::IsHopeless(Instant now, const Sweep& sweep) const {
+  if (sweep.failing_since && now - *sweep.failing_since >= sweep.terms.patience)
+    return true;
+  // An agent on which the sweep has run may come back, or another like it.
+  if (sweep.unfit.empty() || !sweep.proven.empty()) return false;
+  // Just after a start, the agents are still joining.
+  if (now - first_join_.value_or(now) <
+      std::min<Clock::duration>(kReconnection, sweep.terms.patience)) {
+    return false;
+  }
+  return sweep.unfit.size() >= kMaxUnfit ||
+         std::ranges::none_of(agents_, [&](const auto& other) {
+           return Fits(other.first, sweep);
+         });
 }
 
 void Scheduler::Truncate(Lease& lease, uint64_t limit) {
@@ -216,6 +220,13 @@ void Scheduler::Release(LeaseId id, bool lost) {
     lease.limit = 1;
     if (++lease.strip.losses >= kMaxLosses)
       actions_.emplace_back(GiveUp{lease.sweep, lease.strip});
+  }
+  if (lost && !lease.started && sweep.proven.empty() &&
+      ++sweep.lost_preparing > kMaxLosses) {
+    actions_.emplace_back(GiveUp{
+        lease.sweep,
+        "agents or their slots keep dying while they prepare this sweep: see "
+        "whether its setup or build kills processes or exhausts memory"});
   }
   Truncate(lease, lease.done);
   sweep.leases.erase(id);
@@ -245,6 +256,10 @@ std::vector<Scheduler::Action> Scheduler::Decide(Instant now, bool may_grant) {
   if (!checked_ || now - *checked_ >= kCheckPeriod) {
     Expire(now);
     Rebalance(now);
+    for (const auto& [id, sweep] : sweeps_) {
+      if (!sweep.failing_since && IsHopeless(now, sweep))
+        actions_.emplace_back(GiveUp{id, sweep.fault});
+    }
     checked_ = now;
     changed_ = true;
   }

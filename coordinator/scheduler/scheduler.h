@@ -160,10 +160,14 @@ class Scheduler {
     bool in_stage = false;
     bool curtailed = false;
     uint64_t served = 0;  // The turn of its last grant.
+    // The agents that have got as far as running it, and those that cannot.
     std::set<AgentId> proven;
-    std::map<AgentId, Instant> barred_until;
+    std::set<AgentId> unfit;
+    std::map<AgentId, Instant> paused_until;
     std::string fault;
     std::optional<Instant> failing_since;
+    // Agents that died while they prepared, with none ever done preparing.
+    int lost_preparing = 0;
   };
 
   Lease* Find(AgentId agent, LeaseId lease);
@@ -171,11 +175,12 @@ class Scheduler {
   void Truncate(Lease& lease, uint64_t limit);
   void Release(LeaseId id, bool lost);
   void Bar(Instant now, AgentId agent, const SweepId& id, Ending ending);
+  bool IsHopeless(Instant now, const Sweep& sweep) const;
   void Expire(Instant now);
   void Rebalance(Instant now);
   void GrantAll(Instant now);
   void GrantOne(Instant now, const SweepId& id, AgentId agent, uint32_t slots);
-  static bool Fits(const Agent& agent, const Sweep& sweep);
+  bool Fits(AgentId id, const Sweep& sweep) const;
   bool MayTake(Instant now, AgentId id, const Sweep& sweep) const;
   std::optional<AgentId> ChooseAgent(Instant now, const Sweep& sweep) const;
   uint32_t FittingSlots(const Sweep& sweep) const;
@@ -192,6 +197,7 @@ class Scheduler {
   uint64_t turn_ = 0;
   bool changed_ = false;
   std::optional<Instant> checked_;
+  std::optional<Instant> first_join_;
 };
 
 }  // namespace reprise

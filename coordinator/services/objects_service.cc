@@ -39,12 +39,15 @@ class ObjectsService : public pb::Objects::Service {
                        }));
       const Path folder = ObjectStorePath(hub_.data(), execution.project());
       ASSIGN_OR_RETURN(const ObjectStore store, ObjectStore::Open(folder));
+      // Its objects may have gone with a damaged store, whose successor is
+      // sound.
+      const bool complete = HasObjects(store, execution);
       absl::Status sent =
           SendObjects(store, execution,
                       Guarded(*context, *stream, pb::Token::agent))
               .status();
       if (absl::IsDataLoss(sent)) {
-        DiscardCacheEntry(folder);
+        if (complete) DiscardCacheEntry(folder);
         const absl::Status lost =
             Problem("the coordinator's copy of the source was damaged",
                     sent.message(), "run the command again to send it anew");

@@ -21,6 +21,10 @@ absl::StatusOr<std::optional<Claim>> Claim::Take(const Path& data,
   return Claim(file, *std::move(lock));
 }
 
+std::vector<std::string> Claim::All(const Path& data) {
+  return ListFolder(FileOf(data, ""));
+}
+
 absl::Status Claim::AskToCancel(const Path& data, const std::string& sweep) {
   return ReplaceFile(CancelMark(FileOf(data, sweep)), "");
 }

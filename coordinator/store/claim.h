@@ -17,6 +17,9 @@ class Claim {
   static absl::StatusOr<std::optional<Claim>> Take(const Path& data,
                                                    const std::string& sweep);
 
+  // The sweeps that have a claim, held or not.
+  static std::vector<std::string> All(const Path& data);
+
   // Asks the process that has it to cancel the sweep.
   static absl::Status AskToCancel(const Path& data, const std::string& sweep);
   bool AskedToCancel() const;

@@ -119,3 +119,34 @@ def test_a_submitter_cannot_name_a_program_of_their_own_as_python(project, fleet
     fleet.agent("one")
     assert project.sweep("--python", planted, "--", "true").passes == (2, 2)
     assert not mark.exists()
+
+
+def test_a_build_cannot_swap_its_tree_for_a_link(project, fleet):
+    project.history(PASSES)
+    fleet.agent("one")
+    assert "no tree builds" in project.refusal(
+        "sweep", "--build", f"cd ../.. && mv in old && ln -s {fleet.data} in", "--", "true")
+
+
+def test_named_values_stay_out_of_logs_and_reports(project, fleet):
+    project.history(PASSES)
+    fleet.agent("one")
+    leak = {"env": {"TOKEN": "hunter2"}}
+    report = project.sweep("--env", "TOKEN", "--", "sh", "-c", "echo $TOKEN; false", **leak)
+    assert report.row["head"]["failure_kinds"][0]["text"] == "$TOKEN\n"
+    project.refusal("sweep", "--env", "TOKEN", "--setup", "echo $TOKEN; false", **leak)
+    assert not [path for path in fleet.folder.rglob("*")
+                if path.is_file() and b"hunter2" in path.read_bytes()]
+
+
+def test_settings_above_the_worktree_do_not_apply(project, fleet):
+    (fleet.folder / "pytest.ini").write_text("[pytest]\naddopts = --nonsense")
+    project.history(PASSES)
+    fleet.agent("one")
+    assert project.sweep().passes == project.sweep("--fresh").passes == (2, 2)
+
+
+def test_an_owner_can_open_the_temporary_folder(project, fleet):
+    project.history(PASSES)
+    fleet.agent("one", env={"TMPDIR": str(fleet.shared)})
+    assert project.sweep("--", "mktemp", "-p", fleet.shared).passes == (2, 2)

@@ -145,11 +145,17 @@ def test_no_run_is_lost_doubled_or_failed_by_any_fault(project, tmp_path, networ
         time.sleep(0.3)
     for sweep in chaos.sweeps:
         row = project.json("watch", sweep, **chaos.inside[0]).row
-        assert [(row[arm]["runs"], row[arm]["passes"]) for arm in ("base", "head")] == [(300, 300)] * 2
+        assert [row[arm][n] for arm in ("base", "head") for n in ("runs", "passes")] == [300] * 4
     store = sqlite3.connect(fleet.data / "reprise.db")
     runs, again = store.execute("SELECT count(*), sum(attempt > 1) FROM runs").fetchone()
     assert runs == 600 * len(chaos.sweeps)
     print(f"\n{FAULTS} faults {json.dumps(counts)}: {runs} runs, {again} from later attempts")
+
+
+def test_a_run_that_finds_no_room_has_not_failed(project, tmp_path, small_disk):
+    project.history({"run.sh": "head -c 50M /dev/zero > $TMPDIR/big || { rm $TMPDIR/big; false; }"})
+    assert "disk is full" in project.refusal(
+        "sweep", "--", "sh", "run.sh", env={"TMPDIR": str(small_disk(tmp_path / "small"))})
 
 
 def test_a_jump_of_the_clock_moves_no_deadline(project, fleet, tmp_path):

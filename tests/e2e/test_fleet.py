@@ -1,5 +1,6 @@
 """Scheduling and faults, with real processes on loopback."""
 
+import os
 import signal
 import time
 
@@ -75,6 +76,17 @@ def test_running_processes_end_promptly(project, fleet, how):
     assert how == "kill the agent" or client.wait(10) == (2 if how == "cancel" else 130)
 
 
+def test_stopping_all_of_an_agents_processes_fails_no_test(project, fleet):
+    pids = fleet.shared / "pids"
+    project.history({"run.sh": f"echo $$ $PPID >> {pids}; exec sleep 0.5"})
+    agent = fleet.agent("one")
+    sweep = fleet.submit("--", "sh", "run.sh")
+    for pid in [agent.pid, *eventually(lambda: lines_in(pids))[0].split()]:
+        os.kill(int(pid), signal.SIGTERM)
+    fleet.agent("two")
+    assert project.json("watch", sweep).passes == (2, 2)
+
+
 def test_a_corrupt_cache_mends_itself(project, fleet):
     project.history({"data": "sound " * 100})
     fleet.agent("one")
@@ -98,6 +110,7 @@ def test_a_retry_with_the_same_key_is_the_same_sweep(project, fleet):
     project.history(PASSES)
     first = fleet.submit("--key", "job-7")
     assert fleet.submit("--key", "job-7") == first != fleet.submit("--key", "job-8")
+    assert len({fleet.submit("--key", "job-7", "--env", f"MODE={n}") for n in (1, 2)}) == 2
     project.write({"test_it.py": "# another tree must not get the old verdict"})
     assert fleet.submit("--key", "job-7") != first
 

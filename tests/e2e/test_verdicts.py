@@ -23,7 +23,8 @@ def test_a_new_flake_gets_the_runs_and_a_steady_test_does_not(project):
 def test_a_plugins_retries_are_a_mask(project):
     project.history({"test_it.py": FLAKY}, {"pytest.ini": "[pytest]\naddopts = --reruns 20"})
     del project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
-    assert project.sweep(*QUICK, "--pytest-args=-pno:randomly", runs=8).verdicts == {"test_it": "masked"}
+    report = project.sweep(*QUICK, "--pytest-args=-pno:randomly", runs=8)
+    assert report.verdicts == {"test_it": "masked"}
 
 
 def test_a_slow_import_is_a_row_of_its_own_and_more_tests_are_none(project):

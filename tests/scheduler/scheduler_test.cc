@@ -247,6 +247,41 @@ TEST_F(SchedulerTest, SlowAgentKeepsOnlyTheTestThatItIsRunning) {
   EXPECT_THAT(Decide(), ElementsAre("revoke 1"));
 }
 
+TEST_F(SchedulerTest,
+       AgentThatIsSlowToPrepareGetsARivalAndTheFirstToStartWins) {
+  Join(1);
+  Join(2);
+  ASSERT_THAT(Submit("a", 1, {}, 1, 0.01F),
+              ElementsAre("lease 1 of a to 1, attempt 1"));
+  ASSERT_THAT(Wait(7s), ElementsAre("lease 2 of a to 2, attempt 2"));
+  ASSERT_THAT(Wait(3s), IsEmpty());
+  Start(1, 1);
+  EXPECT_THAT(Wait(1s),
+              ElementsAre("revoke 1", "lease 3 of a to 1, attempt 3"));
+}
+
+TEST_F(SchedulerTest, SetupThatKeepsKillingItsSlotEndsTheSweep) {
+  Join(1);
+  Submit("a", 1);
+  for (const LeaseId lease : {1, 2, 3}) {
+    ASSERT_THAT(End(1, lease, Ending::kCrash), IsEmpty());
+    Wait(3s);
+  }
+  EXPECT_THAT(End(1, 4, Ending::kCrash),
+              ElementsAre(HasSubstr("setup or build")));
+}
+
+TEST_F(SchedulerTest, TestsThatWereLostTogetherAreTriedApart) {
+  Join(1, {.slots = 2});
+  Submit("killer", 1);
+  Submit("bystander", 1);
+  Start(1, 1);
+  Start(1, 2);
+  alive_.clear();
+  ASSERT_THAT(Wait(10s), ElementsAre("expel 1"));
+  EXPECT_THAT(Join(2, {.slots = 2}), ElementsAre(HasSubstr("killer")));
+}
+
 TEST_F(SchedulerTest, CurtailingLetsTheRunningTestFinish) {
   Join(1);
   Submit("a", 100, {}, 10, 0.01F);

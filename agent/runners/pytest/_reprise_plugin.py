@@ -25,20 +25,14 @@ from _reprise_outcome import Outcome, Stopwatch, describe, headline
 
 Wrapper = Generator[None, Any, None]
 
-# Set by the server. A fresh process reads its one request from the channel.
-assignment: tuple[Channel, Request] | None = None
+assignment: list[Any] = []  # The channel and the first request, from the server.
 
 
 def pytest_addoption(pluginmanager: Any) -> None:
-    if assignment:
-        channel, request = assignment
-    else:
-        channel = Channel(int(os.environ.pop("REPRISE_CHANNEL")))
-        request = channel.receive() or leave()
     # The slot sends this signal to a run that timed out, to learn where it hangs.
     faulthandler.register(signal.SIGRTMAX, os.dup(2))
     _reprise_subprocess.install()
-    pluginmanager.register(Driver(channel, request), "reprise")
+    pluginmanager.register(Driver(*assignment), "reprise")
 
 
 class Driver:

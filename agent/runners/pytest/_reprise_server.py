@@ -1,6 +1,7 @@
 """Starts one interpreter for a round, imports pytest, and forks for each arm.
 
 The arguments are one group an arm: the descriptors of its channel, stdout and stderr.
+For a fresh run, which forks nothing, the one argument is the descriptor of its channel.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import gc
 import os
 import runpy
 import sys
+from typing import Any
 
 import _reprise_imports
 
@@ -69,20 +71,47 @@ def enter(directory: str, environment: list[str]) -> str:
     return ""
 
 
+def ignore_settings_above_the_tree() -> None:
+    """pytest searches upward for its settings, and would find those of the agent's owner."""
+    from pathlib import Path
+
+    from _pytest import config
+
+    determine_setup, is_file = getattr(config, "determine_setup"), Path.is_file
+
+    def is_file_in_tree(path: Path, **options: Any) -> bool:
+        inside = _reprise_imports.within(str(path), os.environ["REPRISE_TREE"])
+        return inside and is_file(path, **options)
+
+    def determine_setup_in_tree(*args: Any, **options: Any) -> Any:
+        setattr(Path, "is_file", is_file_in_tree)
+        try:
+            return determine_setup(*args, **options)
+        finally:
+            setattr(Path, "is_file", is_file)
+
+    setattr(config, "determine_setup", determine_setup_in_tree)
+
+
 def main() -> None:
     gc.disable()
     import_pytest()
     import _reprise_plugin
     from _reprise_channel import Channel, leave, text_of
 
-    gc.freeze()
-    channel = Channel(fork_arms([list(map(int, arm.split(","))) for arm in sys.argv[1:]]))
-    request = channel.receive() or leave()
-    hazard = enter(text_of(request["directory"]), list(map(text_of, request["environment"])))
-    channel.send("READY", pid=channel.pid, hazard=hazard)
+    ignore_settings_above_the_tree()
+    if sys.argv[1].isdigit():
+        channel = Channel(int(sys.argv[1]))
+        request = channel.receive() or leave()
+    else:
+        gc.freeze()
+        channel = Channel(fork_arms([list(map(int, arm.split(","))) for arm in sys.argv[1:]]))
+        request = channel.receive() or leave()
+        hazard = enter(text_of(request["directory"]), list(map(text_of, request["environment"])))
+        channel.send("READY", pid=channel.pid, hazard=hazard)
+        request = channel.serve() or leave()
 
-    request = channel.serve() or leave()
-    _reprise_plugin.assignment = channel, request
+    _reprise_plugin.assignment += channel, request
     sys.argv[1:] = map(text_of, request["arguments"])
     try:
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)

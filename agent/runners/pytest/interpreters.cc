@@ -76,15 +76,11 @@ bool Interpreters::CanShare() const {
   });
 }
 
-absl::Status Interpreters::Launch(Arms arms, std::vector<std::string> arguments,
-                                  bool fresh) {
+absl::Status Interpreters::Launch(Arms arms, bool fresh) {
   const Stage& first = workspace_.stage(arms.front());
   reprise::Launch launch = first.NewLaunch(seed_, workspace_.sandbox());
   launch.program = first.executable();
-  launch.arguments = std::move(arguments);
-  launch.arguments.insert(
-      launch.arguments.begin(),
-      {launch.program, "-m", fresh ? "pytest" : "_reprise_server"});
+  launch.arguments = {launch.program, "-m", "_reprise_server"};
   std::vector<Fd> far_ends;
   for (const uint32_t arm : arms) {
     int ends[2];
@@ -101,7 +97,7 @@ absl::Status Interpreters::Launch(Arms arms, std::vector<std::string> arguments,
     launch.fds.push_back(ends[1]);
     const size_t number = launch.fds.size();
     if (fresh) {
-      launch.environment["REPRISE_CHANNEL"] = absl::StrCat(number);
+      launch.arguments.push_back(absl::StrCat(number));
     } else {
       launch.fds.insert(launch.fds.end(), {out, err});
       launch.arguments.push_back(
@@ -115,7 +111,7 @@ absl::Status Interpreters::Launch(Arms arms, std::vector<std::string> arguments,
 }
 
 absl::StatusOr<std::optional<Answer>> Interpreters::Start(Arms arms) {
-  RETURN_IF_ERROR(Launch(arms, {}, /*fresh=*/false));
+  RETURN_IF_ERROR(Launch(arms, /*fresh=*/false));
   for (const uint32_t arm : arms) {
     const Stage& stage = workspace_.stage(arm);
     Request request;
@@ -157,9 +153,8 @@ absl::StatusOr<Answer> Interpreters::Ask(uint32_t arm, const Request& request) {
 
 absl::StatusOr<Answer> Interpreters::AskFresh(uint32_t arm,
                                               const Request& request) {
-  RETURN_IF_ERROR(Launch(
-      {&arm, 1}, {request.arguments().begin(), request.arguments().end()},
-      /*fresh=*/true));
+  RETURN_IF_ERROR(Launch({&arm, 1},
+                         /*fresh=*/true));
   return Exchange(lines_.at(arm), request, 0);
 }
 

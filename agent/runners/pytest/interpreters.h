@@ -42,12 +42,13 @@ class Interpreters {
   // Asks the innermost process of `arm`.
   absl::StatusOr<Answer> Ask(uint32_t arm, const pb::PytestRequest& request);
 
-  // Asks a new `python -m pytest`. No other process may be running.
+  // Asks a new interpreter, which forks nothing. No other process may be
+  // running.
   absl::StatusOr<Answer> AskFresh(uint32_t arm,
                                   const pb::PytestRequest& request);
 
-  // Lets the processes above `depth` end in their own way.
-  absl::Status LeaveTo(uint32_t arm, uint32_t depth);
+  // Lets the processes above the depth `target` end in their own way.
+  absl::Status LeaveTo(uint32_t arm, uint32_t target);
 
   // Ends the processes that tests left behind. True if there were any.
   bool KillStrays() const { return Supervisor::KillAll(roots_); }
@@ -64,8 +65,7 @@ class Interpreters {
     std::string unread;
   };
 
-  absl::Status Launch(Arms arms, std::vector<std::string> arguments,
-                      bool fresh);
+  absl::Status Launch(Arms arms, bool fresh);
   // Gives the answer of an interpreter that did not come up.
   absl::StatusOr<std::optional<Answer>> Start(Arms arms);
   bool CanShare() const;
