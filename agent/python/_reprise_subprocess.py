@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 import _reprise_imports
+from _reprise_arm import SUPPORT
 
-SUPPORT = os.path.dirname(__file__)
 ISOLATING = re.compile(r"-[bBdEIiOPqsuv]*[EI][bBdEIiOPqsuv]*[cm]?")
 
 
@@ -27,15 +28,24 @@ def _without_isolation(words: list[str]) -> list[str]:
     return words
 
 
+def _is_script(program: str, env: dict[str, str]) -> bool:
+    try:
+        with open(shutil.which(program, path=env.get("PATH", os.defpath)) or "", "rb") as file:
+            start = file.read(500)
+    except OSError:
+        return False
+    return start.startswith(b"#!") and b"python" in start
+
+
 def _adapt(args: Any, env: Mapping[Any, Any], ours: dict[str, str]) -> tuple[Any, Any] | None:
     """The arguments and environment to use instead, if they must change."""
     single = isinstance(args, (str, bytes, os.PathLike))
     words = [os.fsdecode(word) for word in ([args] if single else args)]
     is_python = os.path.basename(words[0]).startswith("python") and not single
-    is_script = os.path.dirname(words[0]) == os.path.dirname(sys.executable)
-    if not (is_python or is_script or (single and "python" in words[0])):
-        return None
     names = {os.fsdecode(name): os.fsdecode(value) for name, value in env.items()}
+    if not (is_python or (single and "python" in words[0])
+            or _is_script(words[0].partition(" ")[0] if single else words[0], names)):
+        return None
     if is_python and _without_isolation(words) != words:
         args = _without_isolation(words)
         names = {name: value for name, value in names.items() if not name.startswith("PYTHON")}

@@ -161,8 +161,12 @@ Launch Stage::NewLaunch(uint32_t seed, int sandbox) const {
 
 std::string Stage::Relocate(const std::string& path) const {
   const std::string& checkout = context_.execution.checkout();
-  if (checkout.empty() || !IsWithin(path, checkout)) return path;
-  std::string moved = root().string() + path.substr(checkout.size());
+  if (checkout.empty() || !absl::StartsWith(path, "/")) return path;
+  std::error_code ignored;
+  const std::string real =
+      IsWithin(path, checkout) ? path : canonical(Path(path), ignored).string();
+  if (!IsWithin(real, checkout)) return path;
+  std::string moved = root().string() + real.substr(checkout.size());
   return Exists(moved) ? moved : path;
 }
 

@@ -87,18 +87,27 @@ absl::Status Submission::AddArms() {
                      trees_ == Trees::kBaseAndHead));
   arms_ = std::make_unique<ArmMaker>(std::move(arms));
   ASSIGN_OR_RETURN(const auto selectors, Resolve(typed, false, false));
-  ASSIGN_OR_RETURN(
-      const auto serial,
-      Resolve(settings.List("serial"), settings.IsFromFile("serial"), false));
-  ASSIGN_OR_RETURN(
-      auto included,
-      Resolve(settings.List("include"), settings.IsFromFile("include"), true));
-  std::ranges::replace(included, std::string("."), std::string());
+  const auto paths_of =
+      [&](const std::string& name,
+          bool on_disk) -> absl::StatusOr<std::vector<std::string>> {
+    auto paths =
+        Resolve(settings.List(name), settings.IsFromFile(name), on_disk);
+    const absl::string_view error = paths.status().message();
+    if (!paths.ok())
+      return settings.Refuse(name, error.substr(0, error.find('\n')));
+    std::ranges::replace(*paths, std::string("."), std::string());
+    return paths;
+  };
+  ASSIGN_OR_RETURN(const auto serial, paths_of("serial", false));
+  NamedPaths named;
+  ASSIGN_OR_RETURN(named.include, paths_of("include", true));
+  ASSIGN_OR_RETURN(named.import_roots, paths_of("import-roots", false));
+  ASSIGN_OR_RETURN(named.setup_inputs, paths_of("setup-inputs", false));
   for (const std::string& selector : selectors)
     spec_.add_selectors(ValidUtf8(selector));
   for (const std::string& selector : serial)
     spec_.add_serial(ValidUtf8(selector));
-  return arms_->AddTo(spec_, included);
+  return arms_->AddTo(spec_, named);
 }
 
 ObjectStore& Submission::store() {

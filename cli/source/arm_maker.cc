@@ -144,10 +144,10 @@ absl::Status ArmMaker::AddIgnoredFiles(
   return absl::OkStatus();
 }
 
-void ArmMaker::Describe(const pb::SweepSpec& spec, const TreeFiles& files,
-                        pb::Arm& arm) const {
+void ArmMaker::Describe(const pb::SweepSpec& spec, const NamedPaths& named,
+                        const TreeFiles& files, pb::Arm& arm) const {
   const pb::Execution& execution = spec.execution();
-  for (const std::string& path : settings_.List("import-roots")) {
+  for (const std::string& path : named.import_roots) {
     arm.add_import_roots()->set_path(path);
   }
   std::set<std::string> focus = {execution.directory()};
@@ -167,18 +167,25 @@ void ArmMaker::Describe(const pb::SweepSpec& spec, const TreeFiles& files,
   if (shell.empty()) return;
   arm.mutable_setup()->set_shell(shell);
   arm.mutable_setup()->set_inputs(
-      SetupInputs(files, shell, settings_.List("setup-inputs")));
+      SetupInputs(files, shell, named.setup_inputs));
 }
 
-absl::Status ArmMaker::AddTo(pb::SweepSpec& spec,
-                             const std::vector<std::string>& included) {
+absl::Status ArmMaker::AddTo(pb::SweepSpec& spec, const NamedPaths& named) {
   ASSIGN_OR_RETURN(const std::string tests_from,
                    settings_.Choice("tests-from", {"each", "head"}));
   if (tests_from == "head" && arms_.size() > 1)
     RETURN_IF_ERROR(TakeTestsFromHead(spec));
-  RETURN_IF_ERROR(AddIgnoredFiles(spec, included));
+  RETURN_IF_ERROR(AddIgnoredFiles(spec, named.include));
   for (size_t arm = 0; arm < arms_.size(); ++arm) {
-    Describe(spec, files_[arm],
+    // pytest can be asked for tests outside a folder that only one tree has.
+    const std::string& directory = spec.execution().directory();
+    if (spec.execution().runner() == "pytest" &&
+        !files_[arm].HasFolder(directory) && !files_[arm].Has(directory)) {
+      ASSIGN_OR_RETURN(const Oid empty,
+                       store().Write(ObjectStore::Kind::kTree, ""));
+      RETURN_IF_ERROR(Change(arm, {{directory, TreeEntry::kTree, empty}}));
+    }
+    Describe(spec, named, files_[arm],
              *spec.mutable_execution()->add_arms() = arms_[arm]);
   }
   spec.mutable_notes()->Add(snapshots_.notes().begin(),

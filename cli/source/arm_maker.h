@@ -12,6 +12,13 @@
 
 namespace reprise {
 
+// From the settings of the same names; relative to the root.
+struct NamedPaths {
+  std::vector<std::string> include;
+  std::vector<std::string> import_roots;
+  std::vector<std::string> setup_inputs;
+};
+
 // Makes the arms of a sweep from the user's checkout.
 class ArmMaker {
  public:
@@ -26,8 +33,7 @@ class ArmMaker {
 
   // Adds the arms to `spec`, whose selectors, runner and build are set: with
   // the ignored files that they need, their import roots and their setup.
-  absl::Status AddTo(pb::SweepSpec& spec,
-                     const std::vector<std::string>& included);
+  absl::Status AddTo(pb::SweepSpec& spec, const NamedPaths& named);
 
   ObjectStore& store() { return snapshots_.store(); }
   const std::set<std::string>& ignored_files() const { return ignored_files_; }
@@ -44,8 +50,8 @@ class ArmMaker {
   absl::Status TakeTestsFromHead(const pb::SweepSpec& spec);
   absl::Status AddIgnoredFiles(const pb::SweepSpec& spec,
                                const std::vector<std::string>& included);
-  void Describe(const pb::SweepSpec& spec, const TreeFiles& files,
-                pb::Arm& arm) const;
+  void Describe(const pb::SweepSpec& spec, const NamedPaths& named,
+                const TreeFiles& files, pb::Arm& arm) const;
 
   const UserRepository& repository_;
   const Settings& settings_;

@@ -29,8 +29,8 @@ bool IsDerived(const std::string& path) {
 
 bool IsSourceOf(const std::string& derived, const std::string& file) {
   static const RE2 kNative(
-      R"((?i)\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|inc|pyx|pxd|pxi|rs|f|f90|pyf|s|zig|i)$|)"
-      R"((^|/)(Cargo\.lock|CMakeLists\.txt|meson\.build)$)");
+      R"((?i)\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|inc|pyx|pxd|pxi|rs|f|f90|pyf|s|zig|i|go|mk)(\.in|\.tp)?$|)"
+      R"((^|/)(Cargo\.(lock|toml)|CMakeLists\.txt|Makefile|meson\.build|setup\.py)$)");
   if (!IsCompiled(derived)) return absl::EndsWith(file, ".proto");
   // Cython and mypyc compile a module that stands beside its extension.
   const size_t dot = derived.find('.', FolderOf(derived).size() + 1);
@@ -52,7 +52,8 @@ void Walk(const Path& root, const std::string& path,
   }
 }
 
-// Ignored files beside tracked ones, and those in ignored folders of a package.
+// Ignored files beside tracked ones, and those in ignored folders that are
+// packages or lie in one.
 absl::Status ListIgnored(const UserRepository& git, const Path& root,
                          std::vector<std::string>& files) {
   ASSIGN_OR_RETURN(const std::vector<std::string> paths,
@@ -61,8 +62,9 @@ absl::Status ListIgnored(const UserRepository& git, const Path& root,
   for (const std::string& listed : paths) {
     const Path path = git.root() / std::string(absl::StripSuffix(listed, "/"));
     const bool in_package =
-        path.parent_path() != git.root() &&
-        Exists(path.parent_path() / "__init__.py") &&
+        (Exists(path / "__init__.py") ||
+         (path.parent_path() != git.root() &&
+          Exists(path.parent_path() / "__init__.py"))) &&
         !Exists(path / "pyvenv.cfg") && path.filename() != "node_modules" &&
         path.filename().string().find_first_of(".-") == std::string::npos;
     if (path.filename() != "__pycache__" &&
@@ -106,11 +108,6 @@ absl::StatusOr<IgnoredFiles> FindIgnoredFiles(const UserRepository& repository,
       found.along.insert(path);
   }
   for (const std::string& path : rules.named) {
-    if (!Exists(root / path)) {
-      return Problem("cannot include " + path,
-                     "there is no such file or folder",
-                     "correct --include, or `include` in reprise.toml");
-    }
     std::vector<std::string> files;
     Walk(root, path, files);
     found.along.insert(files.begin(), files.end());

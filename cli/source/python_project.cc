@@ -59,7 +59,16 @@ class Project {
       std::ranges::copy(Values(key), std::back_inserter(names));
     }
     names.emplace_back("src");
-    if (!Name().empty()) names.insert(names.end(), {"lib", "python"});
+    if (std::string name;
+        RE2::PartialMatch(
+            Read("setup.py"),
+            R"(package_dir\s*=\s*\{\s*["']{2}\s*:\s*["']([\w./-]+))", &name) ||
+        RE2::PartialMatch(Read("setup.cfg"),
+                          R"(package_dir\s*=\s*=\s*([\w./-]+))", &name)) {
+      names.push_back(name);
+    }
+    if (!Name().empty() || Has("setup.py"))
+      names.insert(names.end(), {"lib", "python"});
     std::set<std::string> folders;
     for (const std::string& name : names) {
       const std::string folder = JoinPath(
@@ -125,12 +134,36 @@ Words UvSteps(const Project& project) {
   return {"{ command -v uv || pip install uv; }", ShellLine(sync)};
 }
 
+// The requirements under `key`, with those of the groups and the project's own
+// extras that they name.
+void AddRequirements(const Project& project, const std::string& key,
+                     std::set<std::string>& seen, Words& wanted) {
+  if (!seen.insert(key).second) return;
+  for (const std::string& group : project.Values(key + ".include-group")) {
+    AddRequirements(project, kGroups + group, seen, wanted);
+  }
+  for (const std::string& requirement : project.Values(key)) {
+    std::string name;
+    std::string extras;
+    if (!RE2::PartialMatch(requirement, R"(^([\w.-]+)\s*\[(.*?)\])", &name,
+                           &extras) ||
+        !absl::EqualsIgnoreCase(name, project.Name())) {
+      wanted.push_back(requirement);
+      continue;
+    }
+    for (const absl::string_view extra :
+         absl::StrSplit(extras, absl::ByAnyChar(", "))) {
+      AddRequirements(project, absl::StrCat(kExtras, extra), seen, wanted);
+    }
+  }
+}
+
 Words PipSteps(const Project& project) {
+  std::set<std::string> seen;
   Words wanted = project.Values("project.dependencies");
   for (const std::string table : {kExtras, kGroups}) {
     for (const std::string& name : project.TestSets(table)) {
-      std::ranges::copy(project.Values(table + name),
-                        std::back_inserter(wanted));
+      AddRequirements(project, table + name, seen, wanted);
     }
   }
   const Words files = project.RequirementFiles();

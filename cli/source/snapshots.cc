@@ -137,6 +137,23 @@ absl::StatusOr<std::string> Snapshots::Untracked(const UserRepository& git) {
   return list;
 }
 
+// People hide their own settings from git this way, so such edits stay out.
+absl::Status Snapshots::NoteHiddenEdits(const UserRepository& git) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> entries,
+                   git.GitList({"ls-files", "-v", "-z"}));
+  for (const std::string& entry : entries) {
+    if (absl::StrContains("hsS", entry.front()) &&
+        Exists(git.root() / entry.substr(2))) {
+      notes_.insert(
+          absl::StrCat("Head lacks any edits to files that git is told to take "
+                       "as unchanged, such as ",
+                       ValidUtf8(entry.substr(2)), "."));
+      break;
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Snapshots::AddWorkTree(const UserRepository& git,
                                     pb::Source& source) {
   // Git compares the files' times with the index's own, so the copy keeps that.
@@ -150,6 +167,7 @@ absl::Status Snapshots::AddWorkTree(const UserRepository& git,
   if (error)
     return absl::InternalError("cannot copy git's index: " + error.message());
   RETURN_IF_ERROR(git.Git({"add", "--update"}).status());
+  RETURN_IF_ERROR(NoteHiddenEdits(git));
   ASSIGN_OR_RETURN(*source.mutable_index_tree(), WriteTree(git));
   source.set_tree(source.index_tree());
   ASSIGN_OR_RETURN(const std::string untracked, Untracked(git));

@@ -47,6 +47,7 @@ class Snapshots {
   absl::StatusOr<pb::Source> Trees(const UserRepository& repository,
                                    const Oid& commit, bool work_tree);
   absl::Status AddWorkTree(const UserRepository& git, pb::Source& source);
+  absl::Status NoteHiddenEdits(const UserRepository& git);
   absl::StatusOr<std::string> Untracked(const UserRepository& git);
   absl::Status Convert(const UserRepository& repository,
                        const std::vector<TreeEntry>& files, pb::Source& source);

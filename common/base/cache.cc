@@ -105,7 +105,8 @@ Trimmed TrimCache(const Path& data, uint64_t max_bytes) {
   for (const std::string& name : ListFolder(data / "cache")) {
     const Path path = data / "cache" / name;
     if (absl::StartsWith(name, "trash-")) RemoveAll(path).IgnoreError();
-    if (!IsFolder(path)) continue;
+    // A folder without a lock is not one of reprise's.
+    if (!IsFolder(path) || !Exists(LockOf(path))) continue;
     std::error_code ignored;
     entries.push_back(
         {fs::last_write_time(LockOf(path), ignored), path, SizeOf(path)});

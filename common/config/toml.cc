@@ -36,6 +36,11 @@ void Flatten(const toml::table& table, const std::string& prefix, Toml& flat) {
     for (const toml::node& element : *node.as_array()) {
       entry.is_nested |= !element.is_value();
       if (element.is_value()) entry.values.push_back(TextOf(element));
+      if (!element.is_table()) continue;
+      for (const auto& [field, value] : *element.as_table()) {
+        flat[name + "." + std::string(field.str())].values.push_back(
+            TextOf(value));
+      }
     }
   }
 }

@@ -17,7 +17,8 @@ struct TomlEntry {
   uint32_t line = 0;
 };
 
-// A document, flattened: "project.name". Empty tables are left out.
+// A document, flattened: "project.name". Empty tables are left out. A field of
+// the tables in a list gathers its values: "authors.name".
 using Toml = std::map<std::string, TomlEntry>;
 
 // An error names the line.

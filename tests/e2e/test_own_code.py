@@ -40,12 +40,16 @@ def install(project, how):
     elif how == "copy":
         (site / "shop").mkdir()
         (site / "shop/__init__.py").write_text("PRICE = 1")
+    elif how == "variable":
+        (project.root.parent / "link").symlink_to(project.root)
+        project.env["PYTHONPATH"] = str(project.root.parent / "link/src")
     else:
-        project.env["PYTHONPATH"] = str(project.root / "src")
+        project.git("clone", "-q", "-b", "main", ".", "../other")
+        project.env["PYTHONPATH"] = str(project.root.parent / "other/src")
     return site
 
 
-@pytest.mark.parametrize("how", ["path file", "hook", "copy", "variable"])
+@pytest.mark.parametrize("how", ["path file", "hook", "copy", "variable", "other clone"])
 def test_an_install_stands_in_for_neither_tree(project, how):
     project.history(SHOP, DEARER)
     install(project, how)
@@ -136,6 +140,26 @@ def test_an_installed_extension_is_not_borrowed(project):
         """})
     (install(project, "copy") / "shop/fast.abi3.so").touch()
     assert "--build" in project.refusal("sweep", "-k", "here")
+
+
+def test_a_script_that_a_test_starts_by_name_is_each_arms_own(project):
+    project.history({**SHOP, "tests/test_it.py": """
+        import os, subprocess, sys
+        def test_it(): subprocess.check_call(["till"], env={"PATH": f"{sys.prefix}/bin"})
+        """}, DEARER)
+    install(project, "path file")
+    script = project.root / ".venv/bin/till"
+    script.write_text("#!/usr/bin/env python\nimport shop\nassert shop.PRICE == 1")
+    script.chmod(0o755)
+    assert project.sweep().passes == (2, 0)
+
+
+def test_a_source_folder_that_is_not_installed_hides_no_dependency(project):
+    project.history({"src/pluggy.py": "", "src/mine.py": "", "test_it.py": """
+        import mine, pluggy
+        def test_it(): assert pluggy.HookimplMarker
+        """})
+    assert project.sweep().passes == (2, 2)
 
 
 def test_the_users_own_sitecustomize_still_runs(project, tmp_path):

@@ -221,3 +221,30 @@ def test_a_timeout_shows_where_the_test_hangs_and_spares_the_others(project):
     (failure,) = rows["test_it.py::test_a"]["head"]["failure_kinds"]
     assert "timed out" in failure["summary"] and "wait_for_ever" in failure["text"]
     assert rows["test_it.py::test_b"]["head"]["passes"] == 1
+
+
+def test_ignoring_a_failing_file_silences_it(project):
+    project.history({**LIB, "test_bad.py": "def test_bad(): assert False"},
+                    {"conftest.py": "collect_ignore = ['test_bad.py']"})
+    assert project.sweep().verdicts == {"test_it": "ok", "test_bad": "silenced"}
+
+
+def test_product_code_that_is_searched_for_doctests_is_no_test(project):
+    project.history({**LIB, "pytest.ini": "[pytest]\naddopts = --doctest-modules"},
+                    {"db.py": "def test_connection(host): pass"})
+    assert project.sweep().verdicts == {"test_it": "ok"}
+
+
+def test_a_conftest_may_skip_its_folder_or_fill_the_cache(project):
+    project.history({"conftest.py": "def pytest_configure(config): config.cache.set('k', 1)",
+                     "test_it.py": "def test_it(cache): assert cache.get('k', 0)"},
+                    {"gpu/conftest.py": "import pytest\npytest.importorskip('not_installed')",
+                     "gpu/test_gpu.py": "def test_gpu(): pass"})
+    report = project.sweep("test_it.py", "gpu/test_gpu.py")
+    assert report.verdicts == {"test_it": "ok", "gpu/test_gpu.py": "skipped"}
+    assert report.rows["test_it.py::test_it"]["mode"] == "own-import"
+
+
+def test_a_current_directory_that_base_lacks_does_not_make_old_tests_new(project):
+    project.history(LIB, {"new/file": ""})
+    assert project.sweep("../test_it.py", cwd="new", env={"PYTHONPATH": ".."}).passes == (2, 2)

@@ -21,7 +21,8 @@ def test_a_new_flake_gets_the_runs_and_a_steady_test_does_not(project):
 
 @needs("pytest_rerunfailures")
 def test_a_plugins_retries_are_a_mask(project):
-    project.history({"test_it.py": FLAKY}, {"pytest.ini": "[pytest]\naddopts = --reruns 20"})
+    project.history({"test_it.py": FLAKY.replace("0.4", "0.7")},
+                    {"pytest.ini": "[pytest]\naddopts = --reruns 50"})
     del project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
     report = project.sweep(*QUICK, "--pytest-args=-pno:randomly", runs=8)
     assert report.verdicts == {"test_it": "masked"}

@@ -10,6 +10,11 @@ import sys
 import warnings
 from typing import Any
 
+from _reprise_arm import names_in
+
+# What pytest and pytest-randomly keep in the cache for later sessions.
+HOUSEKEEPING = {"cache", "random_seed", "randomly_seed"}
+
 
 def _open_files() -> dict[tuple[int, int], str]:
     files = {}
@@ -50,6 +55,11 @@ def _shares_memory() -> bool:
         return b" rw-s " in maps.read()
 
 
+def _wrote_to_cache() -> bool:
+    cache = os.environ["REPRISE_CACHE"] + "/pytest"
+    return bool({*names_in(f"{cache}/v"), *names_in(f"{cache}/d")} - HOUSEKEEPING)
+
+
 class Hazards:
     """Make one just before the project's code is first imported."""
 
@@ -80,6 +90,8 @@ class Hazards:
             return "an import leaves a file open"
         if _shares_memory():
             return "an import makes shared memory"
+        if _wrote_to_cache():
+            return "an import writes files"
         if signal.getitimer(signal.ITIMER_REAL)[0]:
             return "an import sets a timer"
         return ""

@@ -19,6 +19,7 @@ from typing import Any
 import _reprise_imports
 import _reprise_subprocess
 import pytest
+from _pytest.doctest import DoctestModule
 from _reprise_channel import Channel, Request, leave, valid
 from _reprise_hazards import Dice, Hazards
 from _reprise_outcome import Outcome, Stopwatch, describe, headline
@@ -46,6 +47,7 @@ class Driver:
         self.dice.seed(request.get("seed", 0))
         self.uncollected: list[Any] = []
         self.files: list[str] = []
+        self.test_files: list[str] = []
         self.answered = False
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -62,13 +64,17 @@ class Driver:
         result = yield
         self.imports.stop()
         if result.excinfo:  # pytest goes on to print the traceback.
-            self.answer(outcome="FAILED", summary=headline(str(result.excinfo[1])))
+            error = result.excinfo[1]
+            skipped = isinstance(error, pytest.skip.Exception)
+            self.answer(outcome="SKIPPED" if skipped else "FAILED", summary=headline(str(error)))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         config.option.no_summary = True  # Nobody reads it, and plugins import much for it.
         if hasattr(config.option, "numprocesses"):  # xdist's -n0
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        if getattr(config.option, "randomly_seed", None) == "default":
+            config.option.randomly_seed = self.request.get("seed", 0)
         if "pytest_rerunfailures" in sys.modules:  # Or it starts a thread for xdist's workers.
             setattr(sys.modules["pytest_rerunfailures"], "HAS_PYTEST_HANDLECRASHITEM", False)
         yield
@@ -86,7 +92,8 @@ class Driver:
         result = yield
         if self.request["action"] == "FIND":
             unsearched = [self.relative(report.path) for report in self.uncollected]
-            self.answer(files=self.files, unsearched=unsearched, **self.collection_fault(result))
+            self.answer(files=self.files, test_files=self.test_files, unsearched=unsearched,
+                        **self.collection_fault(result))
         elif not self.answered and (result.excinfo or not session.items):
             self.answer(**self.collection_fault(result))
         else:
@@ -99,6 +106,8 @@ class Driver:
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         if is_file and self.request["action"] == "FIND":
             self.files.append(self.relative(collector.path))
+            if not isinstance(collector, DoctestModule):
+                self.test_files.append(self.files[-1])
             collector.collect = list
         report = (yield).get_result()
         if not report.passed:
@@ -112,6 +121,8 @@ class Driver:
         # For an __init__.py, pytest 7 collects the whole package.
         file = os.path.normpath(f"{self.tree}/{self.request.get('file', '')}")
         items[:] = [item for item in items if str(item.path) == file]
+        if self.request.get("doctests_only"):
+            items[:] = [item for item in items if isinstance(item.parent, DoctestModule)]
         if self.request["action"] == "FIND" or not items:
             yield
             return

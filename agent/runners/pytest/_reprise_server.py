@@ -13,6 +13,7 @@ import sys
 from typing import Any
 
 import _reprise_imports
+from _reprise_arm import names_in, within
 
 NO_PYTEST = 97
 # What pytest itself loads before it runs a test.
@@ -63,8 +64,8 @@ def enter(directory: str, environment: list[str]) -> str:
     if not getattr(sys.flags, "safe_path", False):
         sys.path.insert(0, directory)
     for folder in sys.path:
-        if _reprise_imports.within(folder, os.environ["REPRISE_TREE"]):
-            for name in _reprise_imports.names_in(folder):
+        if within(folder, os.environ["REPRISE_TREE"]):
+            for name in names_in(folder):
                 is_module = name.endswith(".py") or os.path.exists(f"{folder}/{name}/__init__.py")
                 if is_module and name.removesuffix(".py") in sys.modules.keys() - {"__main__"}:
                     return f"pytest itself imports {name}"
@@ -80,7 +81,7 @@ def ignore_settings_above_the_tree() -> None:
     determine_setup, is_file = getattr(config, "determine_setup"), Path.is_file
 
     def is_file_in_tree(path: Path, **options: Any) -> bool:
-        inside = _reprise_imports.within(str(path), os.environ["REPRISE_TREE"])
+        inside = within(str(path), os.environ["REPRISE_TREE"])
         return inside and is_file(path, **options)
 
     def determine_setup_in_tree(*args: Any, **options: Any) -> Any:
@@ -104,6 +105,7 @@ def main() -> None:
         channel = Channel(int(sys.argv[1]))
         request = channel.receive() or leave()
     else:
+        _reprise_imports.check()
         gc.freeze()
         channel = Channel(fork_arms([list(map(int, arm.split(","))) for arm in sys.argv[1:]]))
         request = channel.receive() or leave()

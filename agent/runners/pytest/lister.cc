@@ -18,28 +18,42 @@ using Request = pb::PytestRequest;
 constexpr size_t kFilesToListAtOnce = 4;
 constexpr int kUsageError = 4;
 
+// What is wanted of one file. pytest collects a file that it is given by name
+// more readily than one that it finds, so a search passes on what it learnt.
+struct Wanted {
+  std::vector<std::string> selectors;
+  // The arms that have the file, but whose settings leave it out.
+  std::set<uint32_t> ignoring;
+  bool doctests_only = false;
+};
+
 class Lister {
  public:
   Lister(Workspace& workspace, Sessions& sessions, Arms arms)
       : workspace_(workspace), sessions_(sessions), arms_(arms) {}
 
   absl::StatusOr<pb::Listing> List(std::span<const std::string> selectors) {
-    std::map<std::string, std::vector<std::string>> by_file;
+    std::map<std::string, Wanted> by_file;
+    std::vector<std::string> named;
     for (const std::string& selector : selectors) {
       const std::string path(FileOf(selector));
       if (std::ranges::none_of(
               arms_, [&](uint32_t arm) { return Has(arm, path, true); })) {
-        by_file[path].push_back(selector);
+        named.push_back(selector);
         continue;
       }
-      ASSIGN_OR_RETURN(const std::set<std::string> files, Search(path));
-      for (const std::string& file : files) {
-        if (files.size() > kFilesToListAtOnce) {
+      ASSIGN_OR_RETURN(const auto files, Search(path));
+      for (const auto& [file, wanted] : files) {
+        if (files.size() > kFilesToListAtOnce && wanted.ignoring.empty() &&
+            !wanted.doctests_only) {
           listing_.add_further(file);
         } else {
-          by_file[file].push_back(file);
+          by_file[file] = wanted;
         }
       }
+    }
+    for (const std::string& selector : named) {
+      by_file[std::string(FileOf(selector))].selectors.push_back(selector);
     }
     for (const auto& [file, wanted] : by_file) {
       RETURN_IF_ERROR(ListFile(file, wanted));
@@ -71,8 +85,10 @@ class Lister {
                    absl::StatusCode::kFailedPrecondition);
   }
 
-  absl::StatusOr<std::set<std::string>> Search(const std::string& folder) {
-    std::set<std::string> files;
+  absl::StatusOr<std::map<std::string, Wanted>> Search(
+      const std::string& folder) {
+    std::map<std::string, Wanted> files;
+    std::map<uint32_t, std::set<std::string>> seen;
     std::map<std::string, pb::Test> unsearched;
     std::optional<std::string> usage_error;
     for (const uint32_t arm : arms_) {
@@ -85,20 +101,34 @@ class Lister {
       RETURN_IF_ERROR(Tidy(arm));
       if (UsageError(answer)) usage_error = UsageError(answer);
       pb::PytestReply reply = answer.reply.value_or(pb::PytestReply());
-      files.insert(reply.files().begin(), reply.files().end());
+      for (const std::string& file : reply.files())
+        files.try_emplace(file, Wanted{{file}, {}, true});
+      for (const std::string& file : reply.test_files())
+        files[file].doctests_only = false;
+      seen[arm].insert(reply.files().begin(), reply.files().end());
       if (reply.unsearched().empty() &&
           (!answer.reply || reply.outcome() != pb::Run::NO_OUTCOME)) {
         reply.add_unsearched(folder.empty() ? "." : folder);
       }
-      for (const std::string& path : reply.unsearched())
+      for (const std::string& path : reply.unsearched()) {
         unsearched[path].add_arms(arm);
+        seen[arm].insert(path);
+      }
     }
     if (files.empty() && usage_error) return Rejected(*usage_error);
+    for (const auto& [arm, paths] : seen) {
+      const Selection reached(paths);
+      for (auto& [file, wanted] : files) {
+        if (!reached.Has(file) && Has(arm, file, false))
+          wanted.ignoring.insert(arm);
+      }
+    }
     // A folder in which no arm finds files stands as a test, so that it is
     // seen.
     for (auto& [path, test] : unsearched) {
-      if (std::ranges::any_of(
-              files, [&](const auto& file) { return Selects(path, file); }))
+      if (std::ranges::any_of(files, [&](const auto& file) {
+            return Selects(path, file.first);
+          }))
         continue;
       test.set_name(path);
       test.set_file(path);
@@ -113,9 +143,10 @@ class Lister {
   }
 
   absl::StatusOr<Answer> Collect(uint32_t arm, const std::string& file,
-                                 int attempt) {
+                                 int attempt, bool doctests_only = false) {
     Request request = sessions_.NewRequest(Request::LIST, arm,
                                            absl::StrCat(file, "::", attempt));
+    request.set_doctests_only(doctests_only);
     ASSIGN_OR_RETURN(const bool shared, ShareSession(arm, file, attempt));
     if (!shared) sessions_.AddCommandLine(arm, file, request);
     ASSIGN_OR_RETURN(Answer answer, sessions_.interpreters().Ask(arm, request));
@@ -155,14 +186,14 @@ class Lister {
     return absl::OkStatus();
   }
 
-  absl::Status ListFile(const std::string& file,
-                        const std::vector<std::string>& selectors) {
+  absl::Status ListFile(const std::string& file, const Wanted& wanted) {
     std::map<uint32_t, Collected> by_arm;
     std::set<std::string> contents;
     std::vector<std::string> usage_errors;
     for (const uint32_t arm : arms_) {
-      if (!Has(arm, file, false)) continue;
-      ASSIGN_OR_RETURN(const Answer answer, Collect(arm, file, 0));
+      if (!Has(arm, file, false) || wanted.ignoring.contains(arm)) continue;
+      ASSIGN_OR_RETURN(const Answer answer,
+                       Collect(arm, file, 0, wanted.doctests_only));
       if (const auto error = UsageError(answer)) usage_errors.push_back(*error);
       const Collected& collected =
           by_arm.try_emplace(arm, file, answer.reply).first->second;
@@ -176,7 +207,7 @@ class Lister {
     if (usage_errors.size() == by_arm.size())
       return Rejected(usage_errors.back());
     RETURN_IF_ERROR(SettleNames(file, by_arm));
-    for (pb::Test& test : Merge(by_arm, selectors)) {
+    for (pb::Test& test : Merge(by_arm, wanted.selectors)) {
       test.set_file(file);
       test.set_file_unchanged(contents.size() == 1 &&
                               by_arm.size() == arms_.size());
