@@ -17,7 +17,7 @@ absl::StatusOr<bool> WantsJson(const Settings& settings) {
 }
 
 absl::StatusOr<int> Print(absl::string_view text) {
-  const absl::Status written = WriteAll(STDOUT_FILENO, text);
+  absl::Status written = WriteAll(STDOUT_FILENO, text);
   // A reader such as `head` has all that it wants.
   if (written.ok() || errno == EPIPE) return kExitClean;
   return written;

@@ -10,7 +10,6 @@ namespace reprise {
 namespace {
 
 constexpr std::chrono::seconds kHeartbeatPeriod(2);
-constexpr std::chrono::milliseconds kRedialPause(200);
 
 }  // namespace
 
@@ -32,7 +31,8 @@ absl::Status Link::Run() {
       spdlog::warn("trying again until it works: {}",
                    std::string(status.message()));
     }
-    changed_.wait_for(lock, kRedialPause, [&] { return closed_; });
+    lock.unlock();
+    connection_.Pause();
   }
 }
 

@@ -60,9 +60,8 @@ std::string MinorVersion(const std::string& version) {
 
 absl::StatusOr<Path> InstallSupport(const Path& data) {
   const EmbeddedFiles files = PythonSupport();
-  const Path folder =
-      data / "python" /
-      KeyOf({absl::StrJoin(files, "", absl::PairFormatter(""))});
+  Path folder = data / "python" /
+                KeyOf({absl::StrJoin(files, "", absl::PairFormatter(""))});
   if (!Exists(folder)) RETURN_IF_ERROR(MakePrivateFolder(folder));
   for (const auto& [name, content] : files) {
     if (ReadFile(folder / name).value_or("") != content) {

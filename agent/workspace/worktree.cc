@@ -145,7 +145,9 @@ absl::StatusOr<bool> Worktree::Restore() {
     return absl::InternalError("the worktree could not be restored earlier");
   const ChangeWatch::Changes changes = watch_->Take();
   if (changes.paths.empty() && changes.touched_folders.empty()) return false;
-  ChangeWatch watch = *std::exchange(watch_, std::nullopt);
+  // Until all is back, the worktree is unusable.
+  ChangeWatch watch = std::move(*watch_);
+  watch_.reset();
   for (const std::string& folder : changes.touched_folders) {
     if (!changes.paths.contains(folder) &&
         !HasAncestorIn(folder, changes.paths)) {

@@ -22,7 +22,6 @@ using std::chrono::seconds;
 constexpr seconds kFirstPatience(2);
 constexpr seconds kPatience(60);
 constexpr seconds kCallDeadline(120);
-constexpr std::chrono::milliseconds kPause(200);
 
 // The coordinator or the way to it has gone, rather than refused.
 bool IsPassing(const absl::Status& status) {
@@ -49,8 +48,7 @@ struct Client::Parts {
   // Tries again while the coordinator is away, within reason.
   template <typename Attempt>
   auto Persist(Attempt attempt) {
-    for (const Instant start = Clock::now();;
-         std::this_thread::sleep_for(kPause)) {
+    for (const Instant start = Clock::now();; connection.Pause()) {
       auto result = attempt();
       if (!IsPassing(result.status()) || Interrupts() > 0 ||
           Clock::now() - start >
@@ -168,8 +166,7 @@ absl::StatusOr<pb::Report> Client::Follow(const std::string& id,
 
 absl::StatusOr<pb::Report> Client::Watch(const std::string& id, bool owned) {
   ProgressLine progress;
-  for (const Instant start = Clock::now(); Interrupts() == 0;
-       std::this_thread::sleep_for(kPause)) {
+  for (const Instant start = Clock::now(); Interrupts() == 0;) {
     absl::StatusOr<pb::Report> report = Follow(id, progress);
     if (!IsPassing(report.status()) ||
         (!parts_->reached && Clock::now() - start > kPatience)) {
@@ -180,6 +177,7 @@ absl::StatusOr<pb::Report> Client::Watch(const std::string& id, bool owned) {
     waiting.set_activity("waiting to reconnect: " +
                          std::string(report.status().message()));
     progress.Update(waiting);
+    parts_->connection.Pause();
   }
   // A sweep on a fleet outlives the terminal that began it.
   if (owned && (parts_->coordinator || !HungUp())) RETURN_IF_ERROR(Cancel(id));

@@ -48,7 +48,7 @@ absl::StatusOr<std::string> DefaultBranch(const UserRepository& repository) {
   for (const char* pattern :
        {"remotes/origin/HEAD", "remotes/*/HEAD", "heads/main", "heads/master",
         "remotes/origin/main", "remotes/origin/master"}) {
-    ASSIGN_OR_RETURN(const std::string name,
+    ASSIGN_OR_RETURN(std::string name,
                      repository.Git({"for-each-ref", "--count=1",
                                      "--format=%(if)%(symref)%(then)%(symref:"
                                      "short)%(else)%(refname:short)%(end)",
@@ -183,8 +183,7 @@ absl::StatusOr<Revision> FindBase(const UserRepository& repository,
   if (name.empty()) {
     ASSIGN_OR_RETURN(name, DefaultBranch(repository));
   }
-  ASSIGN_OR_RETURN(const Revision named,
-                   FindRevision(repository, name, "--base"));
+  ASSIGN_OR_RETURN(Revision named, FindRevision(repository, name, "--base"));
   const auto hex = repository.Git({"merge-base", Hex(named.commit), Hex(head)});
   if (!hex.ok()) {
     return Problem(

@@ -1,6 +1,7 @@
 #include "common/config/settings.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -147,7 +148,7 @@ absl::StatusOr<uint64_t> Settings::Bytes(const std::string& name,
 
 absl::StatusOr<std::string> Settings::Choice(
     const std::string& name, const std::vector<std::string>& choices) const {
-  const std::string choice = absl::AsciiStrToLower(Text(name, choices.front()));
+  std::string choice = absl::AsciiStrToLower(Text(name, choices.front()));
   if (std::ranges::count(choices, choice) > 0) return choice;
   return Refuse(name, absl::StrCat("'", Text(name), "' is not one of ",
                                    absl::StrJoin(choices, ", ")));

@@ -25,7 +25,7 @@ void Say(const std::string& text) {
 }  // namespace
 
 std::string Describe(const pb::Progress& progress, size_t cells) {
-  const std::string activity = Printable(progress.activity());
+  std::string activity = Printable(progress.activity());
   if (progress.planned() == 0) return activity;
   std::string line;
   if (cells > 0) {

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "absl/strings/match.h"
 #include "common/base/status.h"
@@ -85,6 +86,14 @@ std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
     context->AddMetadata("authorization", "Bearer " + join_.secret);
   }
   return context;
+}
+
+void Connection::Pause() const {
+  constexpr std::chrono::milliseconds kLeast(50);
+  constexpr std::chrono::milliseconds kMost(500);
+  if (!join_.address.empty())
+    channel_->WaitForConnected(std::chrono::system_clock::now() + kMost);
+  std::this_thread::sleep_for(kLeast);
 }
 
 absl::Status Connection::Explain(const grpc::Status& status) const {

@@ -29,6 +29,10 @@ class Connection {
   // A context that carries the token.
   std::unique_ptr<grpc::ClientContext> NewContext() const;
 
+  // Call it between tries. A lost connection is made anew only while some
+  // thread waits for it, which a call that fails at once does not.
+  void Pause() const;
+
   // The status of a call, with advice where the coordinator was not reached.
   absl::Status Explain(const grpc::Status& status) const;
 

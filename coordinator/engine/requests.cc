@@ -70,7 +70,7 @@ absl::StatusOr<SweepId> Engine::Submit(const pb::Token& token,
                      store_->FindByKey(spec));
     if (earlier) return *earlier;
   }
-  ASSIGN_OR_RETURN(const SweepId id, UnusedId());
+  ASSIGN_OR_RETURN(SweepId id, UnusedId());
   const absl::Time now = absl::Now();
   pb::Summary summary = SummaryOf(spec.execution(), now);
   std::optional<Claim> claim;

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "coordinator/scheduler/scheduler.h"
 #include "proto/service.pb.h"
 

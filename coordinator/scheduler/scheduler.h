@@ -68,9 +68,9 @@ class Scheduler {
     uint32_t attempt = 0;
   };
   // Gives the sweep, if the lease holds.
-  std::optional<SweepId> Start(Instant now, AgentId agent, LeaseId lease);
+  std::optional<SweepId> Start(Instant now, AgentId agent, LeaseId id);
   // Gives what a result is of, if it counts. Each place is given exactly once.
-  std::optional<Place> Accept(AgentId agent, LeaseId lease, uint64_t position);
+  std::optional<Place> Accept(AgentId agent, LeaseId id, uint64_t position);
 
   enum class Ending {
     kClean,  // What has no result is leased again.
@@ -80,7 +80,7 @@ class Scheduler {
     kFatal,
   };
   // Gives the sweep, if the lease held.
-  std::optional<SweepId> End(Instant now, AgentId agent, LeaseId lease,
+  std::optional<SweepId> End(Instant now, AgentId agent, LeaseId id,
                              Ending ending, const std::string& message = "");
 
   struct Grant {

@@ -46,8 +46,7 @@ absl::StatusOr<std::unique_ptr<Tokens>> Tokens::Open(const Path& data) {
 
 absl::StatusOr<std::string> Tokens::Create(const pb::Token& token) {
   const std::lock_guard lock(mutex_);
-  const std::string secret =
-      absl::WebSafeBase64Escape(RandomBytes(kSecretBytes));
+  std::string secret = absl::WebSafeBase64Escape(RandomBytes(kSecretBytes));
   bool taken = false;
   RETURN_IF_ERROR(database_->Write([&] {
     taken = std::ranges::any_of(All(*database_), [&](const auto& other) {

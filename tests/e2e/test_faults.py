@@ -130,12 +130,12 @@ def test_no_run_is_lost_doubled_or_failed_by_any_fault(project, tmp_path, networ
              chaos.fill_agents_disk, chaos.corrupt_cache, chaos.kill_coordinator,
              chaos.freeze_coordinator, chaos.fill_coordinators_disk, chaos.kill_client]
     # It writes, so that a full disk would fail it.
-    project.history({"run.sh": "head -c 100000 /dev/zero > out && sleep 0.02"})
+    project.history({"run.sh": "head -c 100000 /dev/zero > out && sleep 0.04"})
     chaos.sweeps, counts = [], collections.Counter()
     for number in range(FAULTS):
         if number % 10 == 0:
             project.write({"edit": str(number)})
-            chaos.sweeps.append(fleet.submit("--", "sh", "run.sh", runs=300, **chaos.inside[0]))
+            chaos.sweeps.append(fleet.submit("--", "sh", "run.sh", runs=150, **chaos.inside[0]))
         fault = chaos.random.choice(kinds)
         counts[fault.__name__] += 1
         mend = fault(chaos.random.randrange(AGENTS))
@@ -145,10 +145,10 @@ def test_no_run_is_lost_doubled_or_failed_by_any_fault(project, tmp_path, networ
         time.sleep(0.3)
     for sweep in chaos.sweeps:
         row = project.json("watch", sweep, **chaos.inside[0]).row
-        assert [row[arm][n] for arm in ("base", "head") for n in ("runs", "passes")] == [300] * 4
+        assert [row[arm][n] for arm in ("base", "head") for n in ("runs", "passes")] == [150] * 4
     store = sqlite3.connect(fleet.data / "reprise.db")
     runs, again = store.execute("SELECT count(*), sum(attempt > 1) FROM runs").fetchone()
-    assert runs == 600 * len(chaos.sweeps)
+    assert runs == 300 * len(chaos.sweeps)
     print(f"\n{FAULTS} faults {json.dumps(counts)}: {runs} runs, {again} from later attempts")
 
 

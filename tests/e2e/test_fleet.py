@@ -53,7 +53,9 @@ def test_a_watcher_and_a_secret_outlast_a_killed_coordinator(project, fleet):
                            "--", "sh", "tick.sh", env={"SECRET": "hunter2"})
     eventually(lambda: len(lines_in(ticks)) > 20)
     fleet.crash()
+    time.sleep(1)  # So that the first tries to reconnect fail.
     fleet.serve()
+    eventually(lambda: fleet.status()["agents"], 5)
     done = project.finish(client)
     assert Report(done).passes == (40, 40) and "hunter2" not in done.stdout + done.stderr
     assert not [path for path in fleet.folder.rglob("*")
