@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "absl/strings/match.h"
+#include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -119,6 +120,8 @@ grpc::Status ToGrpc(const absl::Status& status) {
 }
 
 void QuietGrpc() {
+  // Debian's Abseil looks for deadlocks at each of gRPC's locks, which is slow.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   gpr_set_log_function([](gpr_log_func_args* line) {
     spdlog::debug("grpc: {}", line->message);
   });

@@ -12,6 +12,7 @@
 #include <iostream>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "agent/link/link.h"
@@ -34,7 +35,7 @@ class FakeAgent {
                                            Answer(order.lease());
                                        }}),
         thread_([this] { link_.Run().IgnoreError(); }) {}
-  ~FakeAgent() { link_.Close(); }
+  void Close() { link_.Close(); }
 
  private:
   static pb::Hello Introduce() {
@@ -154,6 +155,9 @@ absl::Status Measure(const std::string& program, int agent_count,
   std::atomic<uint64_t> leases = 0;
   std::deque<FakeAgent> agents;
   for (int n = 0; n < agent_count; ++n) agents.emplace_back(agent_join, leases);
+  const absl::Cleanup close = [&] {
+    for (FakeAgent& agent : agents) agent.Close();
+  };
   const auto all_joined = [&] {
     return client.Fleet().value_or(pb::FleetStatus()).agents_size() ==
            agent_count;
