@@ -31,8 +31,8 @@ void Describe(const Verb& verb, CLI::App& app) {
   app.footer(verb.examples.empty() ? "" : "Examples:\n" + verb.examples);
   if (!verb.operand.empty()) {
     app.add_option(verb.operand, verb.operand_help)
-        ->expected(1, verb.max_operands)
-        ->allow_extra_args(verb.max_operands > 1)
+        ->expected(verb.many_operands ? -1 : 1)
+        ->allow_extra_args(verb.many_operands)
         ->group(verb.operand_help.empty() ? "" : "Operands");
   }
   for (const Setting& setting : verb.settings) {

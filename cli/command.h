@@ -28,7 +28,7 @@ struct Verb {
   // Its operands' name, if it takes any. Without help they are not shown.
   std::string operand;
   std::string operand_help;
-  int max_operands = 0;
+  bool many_operands = false;
   bool takes_command = false;
   // Gives the exit status. An error is printed, and gives status 2.
   std::function<absl::StatusOr<int>(Invocation&)> run;

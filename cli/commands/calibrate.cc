@@ -67,7 +67,7 @@ Verb CalibrateVerb() {
           .settings = std::move(settings),
           .operand = "TEST",
           .operand_help = "Tests to compare with themselves [built-in work]",
-          .max_operands = 1 << 20,
+          .many_operands = true,
           .takes_command = true,
           .run = Calibrate};
 }

@@ -92,7 +92,6 @@ std::vector<Verb> CoordinatorVerbs() {
        .settings = {kCoordinatorData},
        .operand = "FOLDER",
        .operand_help = "A new folder",
-       .max_operands = 1,
        .run = Backup},
   };
 }

@@ -71,7 +71,6 @@ Verb LoginVerb() {
           .settings = {{"forget", Setting::kSwitch, "",
                         "Remove the saved join strings"}},
           .operand = "JOIN",  // Taken only to refuse it without repeating it.
-          .max_operands = 1,
           .run = Login};
 }
 

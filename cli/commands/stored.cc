@@ -48,7 +48,6 @@ Verb OnOneSweep(const std::string& name, std::string summary,
           .settings = std::move(settings),
           .operand = "ID",
           .operand_help = "The sweep, as `reprise list` shows it",
-          .max_operands = 1,
           .run = [name, action](Invocation& invocation) -> absl::StatusOr<int> {
             if (invocation.operands.size() != 1) {
               return Problem("reprise " + name + " needs a sweep's id", "",

@@ -58,7 +58,7 @@ Verb SweepVerb() {
       .operand_help =
           "Folders, files or test ids; @FILE reads them from a file [all "
           "tests]",
-      .max_operands = 1 << 20,
+      .many_operands = true,
       .takes_command = true,
       .run = Sweep};
 }

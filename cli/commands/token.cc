@@ -118,7 +118,6 @@ std::vector<Verb> TokenVerbs() {
        .settings = {kCoordinatorData},
        .operand = "NAME",
        .operand_help = "The token's name",
-       .max_operands = 1,
        .run = Revoke},
   };
 }

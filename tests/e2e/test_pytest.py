@@ -248,3 +248,9 @@ def test_a_conftest_may_skip_its_folder_or_fill_the_cache(project):
 def test_a_current_directory_that_base_lacks_does_not_make_old_tests_new(project):
     project.history(LIB, {"new/file": ""})
     assert project.sweep("../test_it.py", cwd="new", env={"PYTHONPATH": ".."}).passes == (2, 2)
+
+
+def test_the_timeout_is_for_the_test_and_not_for_its_imports(project):
+    project.history({"test_it.py": "import time\ntime.sleep(0.6)\ndef test_it(): pass"},
+                    {"test_it.py": "import time\ndef test_it(): time.sleep(0.8)"})
+    assert project.sweep("--timeout", 0.5, runs=1).passes == (1, 0)

@@ -21,8 +21,10 @@ using Request = pb::PytestRequest;
 constexpr int kNoPytest = 97;
 // How long a process may take to end once it has answered.
 constexpr double kGraceSeconds = 5;
-// The least time for steps that are not the test itself.
-constexpr double kStartSeconds = 60;
+// Added to the timeout for starting an interpreter, and for any other step that
+// is more than the test itself.
+constexpr double kInterpreterSeconds = 60;
+constexpr double kImportSeconds = 4;
 constexpr size_t kMaxReplyBytes = 64 << 20;
 
 void Send(int socket, const Request& request) {
@@ -183,8 +185,9 @@ absl::StatusOr<Answer> Interpreters::Exchange(Line& line,
                                               const Request& request,
                                               uint32_t answering_depth) {
   double timeout = workspace_.execution().timeout_seconds();
-  if (request.action() == Request::ENTER)
-    timeout = std::max(timeout, kStartSeconds);
+  if (request.action() == Request::ENTER) timeout += kInterpreterSeconds;
+  if (request.action() != Request::RUN || !request.arguments().empty())
+    timeout += kImportSeconds;
   Instant deadline = Clock::now() + FromSeconds(timeout);
   Send(line.socket.get(), request);
 

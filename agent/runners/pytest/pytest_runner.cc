@@ -137,9 +137,11 @@ class PytestRunner : public Runner {
     output.set_summary(normalise(reply.summary()));
 
     const bool crashed = answer.wait_status && WIFSIGNALED(*answer.wait_status);
-    if (crashed || reply.outcome() == pb::Run::NO_OUTCOME) {
-      FailByEnding(answer.wait_status, workspace_.execution().timeout_seconds(),
-                   run);
+    const double timeout = workspace_.execution().timeout_seconds();
+    if (reply.wall_seconds() > timeout) {
+      FailByEnding(std::nullopt, timeout, run);
+    } else if (crashed || reply.outcome() == pb::Run::NO_OUTCOME) {
+      FailByEnding(answer.wait_status, timeout, run);
       if (!crashed && !run.timed_out())
         *output.mutable_summary() += " before the test had a result";
     }
