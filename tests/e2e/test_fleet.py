@@ -146,7 +146,7 @@ def test_a_slow_agent_does_not_hold_up_the_end(project, fleet):
 
 def test_an_agents_limits_are_no_test_failures(project, fleet):
     project.history(PASSES)
-    agent = fleet.agent("one", "--nice", 7, "--run-memory", "50M", "--leave-after", 3)
+    agent = fleet.agent("one", "--nice", 7, "--run-memory", "50M", "--leave-after", 5)
     assert project.sweep("--", "sh", "-c", "test $(nice) -ge 7").passes == (2, 2)
     assert "more memory" in project.refusal(
         "sweep", "--", "python3", "-c", "import time; x = b'x' * 10**8; time.sleep(9)")

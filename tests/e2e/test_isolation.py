@@ -31,7 +31,7 @@ def test_copies_that_collide_are_judged_alone(project):
         import socket, time
         def test_it():
             with socket.create_server(("127.0.0.1", {port})):
-                time.sleep(0.2)
+                time.sleep(0.4)
         """})
     report = project.sweep("--jobs", 2, runs=4)
     assert (report.status, report.passes, report.row["mode"]) == (0, (4, 4), "alone")
