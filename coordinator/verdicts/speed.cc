@@ -13,6 +13,28 @@ bool Beyond(double slow, double fast, double threshold) {
 
 bool Busy(const Sample& run) { return 2.0 * run.cpu >= Seconds(run); }
 
+// Counts the runs that use the CPU for most of their time.
+struct Busyness {
+  int64_t pairs = 0;
+  int64_t both = 0;
+  int64_t base = 0;
+  int64_t head = 0;
+
+  void Add(const Pair& pair) {
+    ++pairs;
+    both += Busy(pair.base) && Busy(pair.head);
+    base += Busy(pair.base);
+    head += Busy(pair.head);
+  }
+
+  // On an overloaded machine most runs queue for a core, in both arms alike,
+  // and only the lucky ones show what the test is.
+  bool CpuBound() const {
+    const auto [fewer, more] = std::minmax(base, head);
+    return 2 * both > pairs || (10 * fewer >= pairs && 2 * fewer > more);
+  }
+};
+
 // What speaks for one arm, the suspect, being slower than the other.
 struct Case {
   Score pairs;  // A win is a pair in which it is slower by the threshold.
@@ -66,16 +88,16 @@ Speed CompareSpeed(Series rounds, double threshold, double risk) {
   Score wall_pairs;
   Score cpu_pairs;
   Score twofold;
-  int64_t busy_pairs = 0;
+  Busyness busyness;
   for (const Pair& pair : rounds) {
     if (!BothPassed(pair)) continue;
     AddPair(Seconds(pair.base), Seconds(pair.head), threshold, wall_pairs);
     AddPair(pair.base.cpu, pair.head.cpu, threshold, cpu_pairs);
     twofold.Add(Twofold(pair.head, pair.base), Twofold(pair.base, pair.head));
-    busy_pairs += Busy(pair.base) && Busy(pair.head);
+    busyness.Add(pair);
   }
 
-  speed.cpu_bound = 2 * busy_pairs > wall_pairs.Rounds();
+  speed.cpu_bound = busyness.CpuBound();
   const double base_min = speed.ratios->base_min_seconds;
   const double head_min = base_min * speed.ratios->min.value;
   const Case slower = {Confirming(wall_pairs, cpu_pairs, speed.cpu_bound),

@@ -27,6 +27,17 @@ TEST(SpeedTest, TheThresholdDecidesInBothDirections) {
   EXPECT_EQ(Adaptive(Rounds({{20, Pass(0.12F), Pass(0.1F)}})).verdict, kFaster);
 }
 
+TEST(SpeedTest, ATestThatMostlyQueuesForACoreIsStillJudgedByItsCpuTime) {
+  const auto queued = [](float wall, float cpu) {
+    return Sample{Outcome::kPass, false, wall, cpu};
+  };
+  EXPECT_EQ(Adaptive(Rounds({{4, Pass(0.1F), Pass(0.12F)},
+                             {8, queued(0.4F, 0.1F), queued(0.3F, 0.12F)},
+                             {8, queued(0.3F, 0.1F), queued(0.4F, 0.12F)}}))
+                .verdict,
+            kSlower);
+}
+
 TEST(SpeedTest, AShortTestIsHeldToATenthOfTenMilliseconds) {
   EXPECT_EQ(Adaptive(Rounds({{20, Pass(0.0003F), Pass(0.0012F)}})).verdict,
             kOk);
