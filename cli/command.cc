@@ -31,7 +31,7 @@ void Describe(const Verb& verb, CLI::App& app) {
   app.footer(verb.examples.empty() ? "" : "Examples:\n" + verb.examples);
   if (!verb.operand.empty()) {
     app.add_option(verb.operand, verb.operand_help)
-        ->expected(verb.many_operands ? -1 : 1)
+        ->expected(1, verb.many_operands ? -1 : 1)
         ->allow_extra_args(verb.many_operands)
         ->group(verb.operand_help.empty() ? "" : "Operands");
   }
