@@ -51,7 +51,7 @@ class Arm:
         # Folders that hold dependencies, even where they lie inside a checkout.
         self.environments = [sys.prefix, sys.base_prefix, SUPPORT, *self.sites]
         self.environments += [entry for entry in path if self._holds_dependencies(entry)]
-        self.environments += list(map(os.path.realpath, self.environments))
+        self.environments += [os.path.realpath(folder) for folder in self.environments]
         self.path = [(self.counterpart(f"{entry}/.") or f"{entry}/.")[:-2] for entry in path]
         moved = self.path != list(path)
         self.copies: set[str] = set()  # What an install of the project put elsewhere.
