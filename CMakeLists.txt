@@ -15,6 +15,7 @@ add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(coordinator)
 add_subdirectory(agent)
+add_subdirectory(review)
 add_subdirectory(cli)
 
 option(REPRISE_TESTS "Build the tests" ON)

@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cc)
 reprise_library(reprise_cli ${sources})
-target_link_libraries(reprise_cli PUBLIC reprise_agent reprise_coordinator PRIVATE CLI11::CLI11)
+target_link_libraries(reprise_cli
+  PUBLIC reprise_agent reprise_coordinator reprise_review PRIVATE CLI11::CLI11)
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_DEFINITIONS REPRISE_VERSION="${PROJECT_VERSION}")
 reprise_embed(reprise_cli Templates commands/reprise.toml)

@@ -36,6 +36,7 @@ void Describe(const Verb& verb, CLI::App& app) {
         ->group(verb.operand_help.empty() ? "" : "Operands");
   }
   for (const Setting& setting : verb.settings) {
+    if (setting.shape == Setting::kTables) continue;
     if (setting.shape == Setting::kSwitch) {
       app.add_flag(FlagOf(setting), setting.help);
     } else {
@@ -55,6 +56,7 @@ absl::StatusOr<int> Run(const Verb& verb, const CLI::App& app,
   if (!verb.operand.empty())
     invocation.operands = app.get_option(verb.operand)->results();
   for (const Setting& setting : verb.settings) {
+    if (setting.shape == Setting::kTables) continue;
     const CLI::Option& option = *app.get_option(FlagOf(setting));
     if (!option.empty())
       invocation.settings.Offer(setting.name, option.results(),
@@ -66,6 +68,15 @@ absl::StatusOr<int> Run(const Verb& verb, const CLI::App& app,
 }
 
 }  // namespace
+
+absl::StatusOr<UserRepository> Invocation::OpenRepository() {
+  ASSIGN_OR_RETURN(UserRepository repository,
+                   UserRepository::Find(std::filesystem::current_path(),
+                                        CurrentEnvironment()));
+  RETURN_IF_ERROR(
+      settings.OfferFile(repository.root() / "reprise.toml", all_settings));
+  return repository;
+}
 
 int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
   Invocation invocation;
@@ -81,6 +92,8 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
   app.get_formatter()->column_width(26);
   std::map<std::string, CLI::App*> apps = {{"", &app}};
   for (const Verb& verb : verbs) {
+    invocation.all_settings.insert(invocation.all_settings.end(),
+                                   verb.settings.begin(), verb.settings.end());
     const size_t space = verb.name.rfind(' ');
     CLI::App* parent =
         apps.at(space == std::string::npos ? "" : verb.name.substr(0, space));

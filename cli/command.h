@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cli/source/git.h"
 #include "common/config/settings.h"
 
 namespace reprise {
@@ -16,6 +17,12 @@ struct Invocation {
   std::vector<std::string> operands;
   // What follows "--".
   std::vector<std::string> command;
+  // The settings of all commands, since they share reprise.toml.
+  std::vector<Setting> all_settings;
+
+  // Finds the checkout that holds the current directory, and adds its
+  // reprise.toml to `settings`.
+  absl::StatusOr<UserRepository> OpenRepository();
 };
 
 // A command of the program.
@@ -39,7 +46,23 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments);
 
 // Defined in commands/.
 Verb SweepVerb();
+Verb CheckVerb();
+Verb GateVerb();
+Verb ExplainVerb();
+Verb BisectVerb();
+Verb RerunVerb();
 Verb CalibrateVerb();
+Verb ScanVerb();
+std::vector<Verb> FreezeVerbs();
+Verb SurfaceVerb();
+Verb BudgetVerb();
+std::vector<Verb> TraceVerbs();
+Verb HistoryVerb();
+Verb DashboardVerb();
+std::vector<Verb> ScheduleVerbs();
+Verb DoctorVerb();
+// These describe the other verbs.
+std::vector<Verb> ManualVerbs(const std::vector<Verb>& verbs);
 std::vector<Verb> StoredSweepVerbs();
 Verb InitVerb();
 Verb CleanVerb();

@@ -14,16 +14,24 @@ namespace {
 
 std::vector<Verb> AllVerbs() {
   std::vector<Verb> verbs;
-  for (const std::vector<Verb>& group : {{SweepVerb(), CalibrateVerb()},
-                                         StoredSweepVerbs(),
-                                         {InitVerb(), CleanVerb()},
-                                         CoordinatorVerbs(),
-                                         {AgentVerb()},
-                                         TokenVerbs(),
-                                         {LoginVerb()},
-                                         FleetVerbs()}) {
+  for (const std::vector<Verb>& group :
+       {{CheckVerb(), SweepVerb(), GateVerb(), ExplainVerb(), BisectVerb(),
+         RerunVerb(), CalibrateVerb(), ScanVerb()},
+        FreezeVerbs(),
+        {SurfaceVerb(), BudgetVerb()},
+        TraceVerbs(),
+        StoredSweepVerbs(),
+        {HistoryVerb(), DashboardVerb(), InitVerb(), DoctorVerb(), CleanVerb()},
+        CoordinatorVerbs(),
+        {AgentVerb()},
+        TokenVerbs(),
+        {LoginVerb()},
+        FleetVerbs(),
+        ScheduleVerbs()}) {
     verbs.insert(verbs.end(), group.begin(), group.end());
   }
+  std::erase_if(verbs, [](const Verb& verb) { return verb.name.empty(); });
+  std::ranges::move(ManualVerbs(verbs), std::back_inserter(verbs));
   return verbs;
 }
 

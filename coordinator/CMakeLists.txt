@@ -3,7 +3,8 @@ add_subdirectory(verdicts)
 file(GLOB scheduler CONFIGURE_DEPENDS scheduler/*.cc)
 add_library(reprise_scheduler STATIC ${scheduler})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc engine/*.cc services/*.cc store/*.cc strategies/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc engine/*.cc nightly/*.cc services/*.cc store/*.cc
+  strategies/*.cc)
 reprise_library(reprise_coordinator ${sources})
 target_link_libraries(reprise_coordinator
   PUBLIC reprise_common reprise_scheduler reprise_verdicts

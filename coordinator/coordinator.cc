@@ -101,11 +101,10 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
     RETURN_IF_ERROR(SaveContact(options.data, contact));
     Listen(options, identity, builder, port);
   }
-  for (const auto make :
-       {MakeSweepsService, MakeAgentsService, MakeObjectsService}) {
-    builder.RegisterService(
-        parts->services.emplace_back(make(*parts->hub)).get());
-  }
+  parts->services = MakeServices(*parts->hub, embedded);
+  for (const auto& service : parts->services)
+    builder.RegisterService(service.get());
+  grpc::EnableDefaultHealthCheckService(true);
   parts->server = builder.BuildAndStart();
   if (!parts->server) {
     return Problem(

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/filters.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
 
@@ -17,6 +18,8 @@ constexpr size_t kPart = kMaxKeptOutputBytes / 4 - 32;
 constexpr size_t kReadSize = 1 << 16;
 // More than a pipe holds, so that Take ends even if a writer still lives.
 constexpr int kLastReads = 32;
+// A longer line is filtered in pieces of this size.
+constexpr size_t kLongestLine = 1 << 20;
 
 }  // namespace
 
@@ -43,6 +46,22 @@ std::string Normaliser::Feed(absl::string_view part, bool last) {
   return text;
 }
 
+std::string LineFilter::Feed(std::string part, bool last) {
+  std::string ready;
+  const size_t room = kLongestLine - held_.size();
+  if (part.size() >= room && part.find('\n') >= room) {
+    ready = filters_->Apply(std::exchange(held_, {}).append(part, 0, room));
+    return ready + Feed(part.substr(room), last);
+  }
+  const size_t whole = last ? part.size() : part.rfind('\n') + 1;
+  if (whole == 0 && !last) {
+    held_ += part;
+    return "";
+  }
+  ready = std::exchange(held_, part.substr(whole)).append(part, 0, whole);
+  return filters_->Apply(std::move(ready));
+}
+
 void Excerpt::Add(absl::string_view part) {
   size_ += part.size();
   const size_t first = std::min(part.size(), kPart - head_.size());
@@ -62,13 +81,15 @@ std::string Excerpt::Take() {
 }
 
 absl::StatusOr<std::unique_ptr<Capture>> Capture::Open(
-    const Substitutions& substitutions, Path spool_folder) {
+    const Substitutions& substitutions, Path spool_folder,
+    const std::shared_ptr<const Filters>& filters) {
   std::unique_ptr<Capture> capture(new Capture);
   capture->spool_folder_ = std::move(spool_folder);
   for (int stream = 0; stream < 2; ++stream) {
     ASSIGN_OR_RETURN(Pipe pipe, MakePipe());
     fcntl(pipe.read.get(), F_SETFL, O_NONBLOCK);
     capture->streams_.push_back({std::move(pipe), Normaliser(substitutions)});
+    if (filters) capture->streams_.back().filter.emplace(filters);
   }
   return capture;
 }
@@ -77,12 +98,14 @@ absl::StatusOr<bool> Capture::Pump(int stream) {
   char buffer[kReadSize];
   const ssize_t size = read(read_end(stream), buffer, sizeof buffer);
   if (size <= 0) return false;
-  RETURN_IF_ERROR(Record(stream, streams_[stream].normaliser.Feed(
-                                     {buffer, static_cast<size_t>(size)})));
+  RETURN_IF_ERROR(Record(stream, {buffer, static_cast<size_t>(size)}, false));
   return true;
 }
 
-absl::Status Capture::Record(int stream, const std::string& text) {
+absl::Status Capture::Record(int stream, absl::string_view part, bool last) {
+  std::string text = streams_[stream].normaliser.Feed(part, last);
+  if (auto& filter = streams_[stream].filter)
+    text = filter->Feed(std::move(text), last);
   streams_[stream].excerpt.Add(text);
   if (spool_folder_.empty()) return absl::OkStatus();
   if (stream == 0) {
@@ -114,18 +137,43 @@ absl::Status Capture::HashStderr() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Capture::Output> Capture::Take() {
+// It goes the way of stdout, and gives its excerpt.
+absl::StatusOr<std::string> Capture::AddFile(const std::string& name,
+                                             const Path& file) {
+  const Fd fd(
+      open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  hash_.Add({"\0", 1});
+  RETURN_IF_ERROR(
+      Record(0,
+             absl::StrCat("\n==> ", name, fd.valid() ? "" : " cannot be read",
+                          " <==\n"),
+             true));
+  char buffer[kReadSize];
+  for (ssize_t size; (size = read(fd.get(), buffer, sizeof buffer)) > 0;)
+    RETURN_IF_ERROR(Record(0, {buffer, static_cast<size_t>(size)}, false));
+  RETURN_IF_ERROR(Record(0, "", true));
+  return streams_[0].excerpt.Take();
+}
+
+absl::StatusOr<Capture::Output> Capture::Take(
+    const std::map<std::string, Path>& files) {
   Output output;
   for (int stream = 0; stream < 2; ++stream) {
     bool more = true;
     for (int reads = 0; more && reads < kLastReads; ++reads) {
       ASSIGN_OR_RETURN(more, Pump(stream));
     }
-    RETURN_IF_ERROR(Record(stream, streams_[stream].normaliser.Feed("", true)));
+    RETURN_IF_ERROR(Record(stream, "", true));
     output.text += streams_[stream].excerpt.Take();
   }
   if (!spool_folder_.empty()) {
     RETURN_IF_ERROR(HashStderr());
+    Excerpt of_files;
+    for (const auto& [name, file] : files) {
+      ASSIGN_OR_RETURN(const std::string text, AddFile(name, file));
+      of_files.Add(text);
+    }
+    output.text += of_files.Take();
     output.fingerprint = DigestPrefix(hash_.Finish());
   }
   return output;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +14,8 @@
 #include "common/base/files.h"
 
 namespace reprise {
+
+class Filters;
 
 // Texts of reprise's own making, and what stands for each in output.
 using Substitutions = std::vector<std::pair<std::string, std::string>>;
@@ -27,6 +31,21 @@ class Normaliser {
  private:
   Substitutions substitutions_;
   std::vector<std::string> held_;  // For each substitution.
+};
+
+// Blanks out, line by line, a test runner's own elapsed time and what the
+// user's patterns match.
+class LineFilter {
+ public:
+  explicit LineFilter(std::shared_ptr<const Filters> filters)
+      : filters_(std::move(filters)) {}
+
+  // Gives the whole lines that are ready. With `last`, it holds nothing back.
+  std::string Feed(std::string part, bool last = false);
+
+ private:
+  std::shared_ptr<const Filters> filters_;
+  std::string held_;
 };
 
 // The first and last parts of a stream.
@@ -53,7 +72,8 @@ class Capture {
   // Stderr is hashed after stdout, so much of it waits in a file in
   // `spool_folder`. With none, the output is not hashed.
   static absl::StatusOr<std::unique_ptr<Capture>> Open(
-      const Substitutions& substitutions, Path spool_folder = {});
+      const Substitutions& substitutions, Path spool_folder = {},
+      const std::shared_ptr<const Filters>& filters = nullptr);
 
   // Stream 0 is stdout, and 1 is stderr.
   int read_end(int stream) const { return streams_[stream].pipe.read.get(); }
@@ -62,17 +82,20 @@ class Capture {
   // Reads once without waiting. False if there was nothing.
   absl::StatusOr<bool> Pump(int stream);
 
-  // All since the last call.
-  absl::StatusOr<Output> Take();
+  // All since the last call. `files` join it, each under its name.
+  absl::StatusOr<Output> Take(const std::map<std::string, Path>& files = {});
 
  private:
   struct Stream {
     Pipe pipe;
     Normaliser normaliser;
+    std::optional<LineFilter> filter;
     Excerpt excerpt;
   };
   Capture() = default;
-  absl::Status Record(int stream, const std::string& text);
+  absl::Status Record(int stream, absl::string_view part, bool last);
+  absl::StatusOr<std::string> AddFile(const std::string& name,
+                                      const Path& file);
   absl::Status HashStderr();
 
   std::vector<Stream> streams_;

@@ -158,7 +158,8 @@ absl::Status Supervisor::Sleep(double seconds) {
 }
 
 absl::StatusOr<Supervisor::Completion> Supervisor::Complete(
-    Launch launch, Capture& capture, double timeout_seconds) {
+    Launch launch, Capture& capture, double timeout_seconds,
+    const std::function<std::map<std::string, Path>()>& files) {
   launch.fds = {capture.write_end(0), capture.write_end(1)};
   const Instant start = Clock::now();
   Instant deadline = start + FromSeconds(timeout_seconds);
@@ -169,7 +170,8 @@ absl::StatusOr<Supervisor::Completion> Supervisor::Complete(
   KillAll();
   RETURN_IF_ERROR(woken.status());
   completion.exit = woken->exit;
-  ASSIGN_OR_RETURN(completion.output, capture.Take());
+  ASSIGN_OR_RETURN(completion.output,
+                   files ? capture.Take(files()) : capture.Take());
   return completion;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,6 +26,9 @@ struct Launch {
   std::vector<int> fds;
   // A Landlock ruleset, or -1.
   int sandbox = -1;
+  // It keeps the slot's session and standard streams, in place of descriptors 0
+  // to 2.
+  bool foreground = false;
 };
 
 struct Exit {
@@ -68,8 +72,10 @@ class Supervisor {
     Capture::Output output;
   };
   // Runs a process with `capture` as its output, and leaves no process behind.
-  absl::StatusOr<Completion> Complete(Launch launch, Capture& capture,
-                                      double timeout_seconds);
+  // `files` gives, once it has ended, the files that join its output.
+  absl::StatusOr<Completion> Complete(
+      Launch launch, Capture& capture, double timeout_seconds,
+      const std::function<std::map<std::string, Path>()>& files = nullptr);
 
   // For a process that ended with `exit_status`: gives kCancelled if the slot
   // too was told to end, as by a service manager, and kUnavailable if the

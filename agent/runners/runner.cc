@@ -28,6 +28,13 @@ absl::StatusOr<std::unique_ptr<Runner>> MakeRunner(Workspace& workspace) {
                  "upgrade the agent", absl::StatusCode::kFailedPrecondition);
 }
 
+absl::StatusOr<std::vector<pb::Run>> Runner::RunTogether(
+    std::span<const pb::Test> /*tests*/, uint32_t /*arm*/) {
+  return Problem("cannot shuffle these tests",
+                 "their runner gives each test a process of its own",
+                 "leave out --shuffle");
+}
+
 uint32_t DeriveSeed(uint32_t seed, absl::string_view salt) {
   return DigestPrefix(Sha256Of(absl::StrCat(seed, " ", salt))) % UINT32_MAX + 1;
 }

@@ -43,6 +43,11 @@ class Runner {
   // Leaves no process of the run behind. The caller resets the stage.
   virtual absl::StatusOr<pb::Run> Run(const pb::Test& test, uint32_t arm) = 0;
 
+  // Runs `tests` in this order in one process, and gives a run for each. A test
+  // may come twice.
+  virtual absl::StatusOr<std::vector<pb::Run>> RunTogether(
+      std::span<const pb::Test> tests, uint32_t arm);
+
   virtual absl::Status EndRound() { return absl::OkStatus(); }
 };
 

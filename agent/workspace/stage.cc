@@ -78,6 +78,10 @@ absl::StatusOr<Worktree::Content> Stage::MakeContent() {
     ASSIGN_OR_RETURN(const Layer* setup,
                      AddLayer({"setup", arm_.setup().inputs(),
                                arm_.setup().shell(), content.source}));
+    if (setup->failure && arm_.probe()) {
+      build_failure_ = setup->failure;
+      return content;
+    }
     if (setup->failure) {
       return Problem("the setup of " + arm_.name() + " failed", *setup->failure,
                      "mend it with --setup, or `setup` in reprise.toml",
@@ -152,7 +156,11 @@ Launch Stage::NewLaunch(uint32_t seed, int sandbox) const {
   Launch launch{.directory = directory(),
                 .environment = environment_,
                 .sandbox = sandbox};
-  const std::string text = absl::StrCat(seed);
+  for (const auto& [name, value] : trial_) launch.environment[name] = value;
+  const std::string text = trial_.contains("REPRISE_HASH_SEED")
+                               ? trial_.at("REPRISE_HASH_SEED")
+                               : absl::StrCat(seed);
+  launch.environment.erase("REPRISE_HASH_SEED");
   if (launch.environment.try_emplace("PYTHONHASHSEED", text).second) {
     launch.environment["REPRISE_HASH_SEED"] = text;
   }

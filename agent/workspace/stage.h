@@ -40,6 +40,8 @@ class Stage {
   // A launch in this stage, still without its program and descriptors.
   Launch NewLaunch(uint32_t seed, int sandbox) const;
 
+  // Variables that later launches get on top of all others.
+  void SetTrial(Environment variables) { trial_ = std::move(variables); }
   // `path` moved from the user's checkout into this tree, if the tree has it.
   std::string Relocate(const std::string& path) const;
 
@@ -67,6 +69,7 @@ class Stage {
   std::optional<std::string> build_failure_;
   std::unique_ptr<Worktree> worktree_;
   Environment environment_;
+  Environment trial_;
   Substitutions substitutions_;
 };
 

@@ -29,6 +29,9 @@ absl::Status Workspace::FindPython(bool required) {
 absl::StatusOr<std::vector<uint32_t>> Workspace::Prepare(
     const std::set<uint32_t>& arms, bool needs_python) {
   if (stages_.empty()) RETURN_IF_ERROR(FindPython(needs_python));
+  std::erase_if(stages_, [&](const auto& stage) {
+    return stage.second->arm().probe() && !arms.contains(stage.first);
+  });
   const size_t before = stages_.size();
   std::vector<uint32_t> ready;
   for (const uint32_t arm : arms) {

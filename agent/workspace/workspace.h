@@ -18,7 +18,8 @@ class Workspace {
   // Ends every process first, so that the worktrees can be put back.
   ~Workspace() { Supervisor::KillAll(); }
 
-  // Makes `arms` ready, and gives those of them that build.
+  // Makes `arms` ready, and gives those of them that build. It lets go of the
+  // probes among the others.
   absl::StatusOr<std::vector<uint32_t>> Prepare(const std::set<uint32_t>& arms,
                                                 bool needs_python);
 

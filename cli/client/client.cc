@@ -203,6 +203,25 @@ absl::Status Client::Cancel(const std::string& id) {
       .status();
 }
 
+absl::StatusOr<pb::Recollection> Client::Recall(const pb::RunName& name) {
+  return parts_->Persist(
+      [&] { return parts_->Call(&pb::Sweeps::Stub::Recall, name); });
+}
+
+absl::Status Client::Download(const std::string& id, ObjectStore& store) {
+  const auto context = connection().NewContext();
+  const auto stream =
+      pb::Objects::NewStub(connection().channel())->Download(context.get());
+  const OnInterrupt stop([&] { context->TryCancel(); });
+  pb::Transfer subject;
+  subject.set_subject(id);
+  stream->Write(subject);
+  return connection().Finish(
+      *stream, *context, ReceiveObjects(store, TransferStream::Over(*stream)));
+}
+
+const Connection& Client::connection() const { return parts_->connection; }
+
 absl::StatusOr<pb::FleetStatus> Client::Fleet() {
   return parts_->Persist(
       [&] { return parts_->Call(&pb::Sweeps::Stub::Fleet, pb::Nothing()); });

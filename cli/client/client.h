@@ -8,6 +8,7 @@
 #include "common/base/cache.h"
 #include "common/git/transfer.h"
 #include "common/report/progress.h"
+#include "common/rpc/connection.h"
 #include "common/rpc/join.h"
 #include "proto/service.pb.h"
 
@@ -22,6 +23,8 @@ class Client {
     // Zero: no agent, for a command that only reads.
     uint32_t slots = 0;
     uint64_t cache_bytes = kDefaultCacheBytes;
+    // Hosts whose agents do the work, in place of this machine.
+    std::vector<std::string> ssh;
   };
   static absl::StatusOr<Client> Embedded(const Local& local);
 
@@ -49,6 +52,12 @@ class Client {
   absl::StatusOr<pb::SweepList> List(uint32_t limit);
   absl::Status Cancel(const std::string& id);
   absl::StatusOr<pb::FleetStatus> Fleet();
+  absl::StatusOr<pb::Recollection> Recall(const pb::RunName& name);
+  // Fetches the objects of a stored sweep.
+  absl::Status Download(const std::string& id, ObjectStore& store);
+
+  // For the other services.
+  const Connection& connection() const;
 
  private:
   struct Parts;

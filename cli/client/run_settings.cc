@@ -108,6 +108,8 @@ std::vector<Setting> RunSettings() {
       {"pytest-args", kList, "WORD",
        "Add a word to pytest's command line; repeatable", true},
       {"fresh", kSwitch, "", "Start a new interpreter for every run", true},
+      {"shuffle", kSwitch, "",
+       "Run each round in one process, in a seeded order", true},
       {"serial", kList, "TEST",
        "Never run these tests beside another; repeatable", true},
       {"setup", kValue, "SHELL",
@@ -131,6 +133,7 @@ std::vector<Setting> RunSettings() {
        "Go before this token's sweeps of lower priority [0]", true},
       {"key", kValue, "TEXT",
        "Make a repeat of this submission the same sweep"},
+      {"ssh", kList, "HOST[,HOST]", "Run on these machines, through ssh", true},
       kLocal,
       {"detach", kSwitch, "",
        "Print the sweep's id, and leave it to the fleet"},
@@ -172,7 +175,9 @@ absl::Status ReadRunSettings(const Settings& settings, bool remote,
   ASSIGN_OR_RETURN(const bool fresh, settings.Switch("fresh"));
   execution.set_timeout_seconds(timeout);
   execution.set_seed(seed);
+  ASSIGN_OR_RETURN(const bool shuffle, settings.Switch("shuffle"));
   execution.set_fresh(fresh);
+  execution.set_shuffle(shuffle);
   spec.set_budget_seconds(budget);
   spec.set_priority(static_cast<int32_t>(priority));
   // The seed is no part of what a retry must repeat, unless the user chose it.

@@ -12,8 +12,7 @@ namespace reprise {
 
 // The settings of every command that runs tests.
 std::vector<Setting> RunSettings();
-// Those, and the ones for comparing two trees. All keys of reprise.toml are
-// here.
+// Those, and the ones for comparing two trees.
 std::vector<Setting> SweepSettings();
 
 // The parts of a specification that need no repository: timeout, seed,

@@ -1,5 +1,7 @@
 #include "cli/client/submission.h"
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "cli/client/home.h"
 #include "cli/client/run_settings.h"
 #include "cli/client/selectors.h"
@@ -15,19 +17,21 @@ absl::StatusOr<std::unique_ptr<Submission>> Submission::Begin(
   std::unique_ptr<Submission> made(new Submission(invocation, trees));
   Settings& settings = invocation.settings;
   if (trees != Trees::kNone) {
-    ASSIGN_OR_RETURN(UserRepository repository,
-                     UserRepository::Find(std::filesystem::current_path(),
-                                          CurrentEnvironment()));
-    RETURN_IF_ERROR(settings.OfferFile(repository.root() / "reprise.toml",
-                                       SweepSettings()));
+    ASSIGN_OR_RETURN(UserRepository repository, invocation.OpenRepository());
     made->repository_ = std::make_unique<UserRepository>(std::move(repository));
   }
   ASSIGN_OR_RETURN(const bool local, settings.Switch("local"));
-  if (!local) {
+  for (const std::string& hosts :
+       local ? std::vector<std::string>() : settings.List("ssh")) {
+    for (const absl::string_view host :
+         absl::StrSplit(hosts, ',', absl::SkipWhitespace()))
+      made->local_.ssh.emplace_back(absl::StripAsciiWhitespace(host));
+  }
+  if (!local && made->local_.ssh.empty()) {
     ASSIGN_OR_RETURN(made->fleet_, FindJoin(/*for_agent=*/false));
   }
-  const bool remote = made->fleet_.has_value();
-  if (settings.Has("detach") && !remote) {
+  const bool remote = made->remote();
+  if (settings.Has("detach") && !made->fleet_) {
     return Problem(
         "--detach needs a fleet",
         "a local sweep ends with the command that runs it",
@@ -66,10 +70,24 @@ absl::StatusOr<std::vector<std::string>> Submission::Resolve(
   return resolved;
 }
 
+absl::Status Submission::TakeTrees(const std::vector<Revision>& revisions) {
+  if (arms_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Path home, OpenDataFolder(HomePath()));
+  const Settings& settings = invocation_.settings;
+  ASSIGN_OR_RETURN(
+      ArmMaker arms,
+      revisions.empty()
+          ? ArmMaker::Take(*repository_, settings, home, remote(),
+                           trees_ == Trees::kBaseAndHead)
+          : ArmMaker::Of(*repository_, settings, home, remote(), revisions));
+  arms_ = std::make_unique<ArmMaker>(std::move(arms));
+  return absl::OkStatus();
+}
+
 absl::Status Submission::AddArms() {
   const Settings& settings = invocation_.settings;
-  ASSIGN_OR_RETURN(const Path home, OpenDataFolder(HomePath()));
   if (trees_ == Trees::kNone) {
+    ASSIGN_OR_RETURN(const Path home, OpenDataFolder(HomePath()));
     ASSIGN_OR_RETURN(Snapshots snapshots,
                      Snapshots::Make(home, /*remote=*/false));
     no_trees_ = std::make_unique<Snapshots>(std::move(snapshots));
@@ -81,11 +99,7 @@ absl::Status Submission::AddArms() {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const auto typed, ExpandSelectorFiles(invocation_.operands));
-  ASSIGN_OR_RETURN(
-      ArmMaker arms,
-      ArmMaker::Take(*repository_, settings, home, fleet_.has_value(),
-                     trees_ == Trees::kBaseAndHead));
-  arms_ = std::make_unique<ArmMaker>(std::move(arms));
+  RETURN_IF_ERROR(TakeTrees());
   ASSIGN_OR_RETURN(const auto selectors, Resolve(typed, false, false));
   const auto paths_of =
       [&](const std::string& name,
@@ -117,13 +131,15 @@ ObjectStore& Submission::store() {
 // The tests are listed on this machine, so that nothing leaves it.
 absl::StatusOr<int> Submission::Preview() {
   const Settings& settings = invocation_.settings;
-  ASSIGN_OR_RETURN(Client here, Client::Embedded(local_));
+  ASSIGN_OR_RETURN(Client here,
+                   Client::Embedded({local_.slots, local_.cache_bytes}));
   ASSIGN_OR_RETURN(
       const TransferSize size,
       fleet_ ? Client::OfFleet(*fleet_).Upload(store(), spec_.execution(), true)
              : here.Upload(store(), spec_.execution(), true));
   const uint32_t runs =
-      std::max(spec_.comparison().runs(), spec_.calibration().runs());
+      std::max({spec_.comparison().runs(), spec_.calibration().runs(),
+                spec_.gate().runs()});
   spec_.mutable_preview()->set_runs(runs);
   spec_.clear_labels();
   for (pb::Arm& arm : *spec_.mutable_execution()->mutable_arms()) {
@@ -142,22 +158,39 @@ absl::StatusOr<int> Submission::Preview() {
   return PrintReport(settings, std::move(report), /*detailed=*/false);
 }
 
+absl::StatusOr<Client*> Submission::client() {
+  if (!client_) {
+    ASSIGN_OR_RETURN(Client client, fleet_ ? Client::OfFleet(*fleet_)
+                                           : Client::Embedded(local_));
+    client_ = std::make_unique<Client>(std::move(client));
+  }
+  return client_.get();
+}
+
+absl::StatusOr<std::string> Submission::Submit() {
+  if (Interrupts() > 0) return absl::CancelledError("interrupted");
+  ASSIGN_OR_RETURN(Client* const to, client());
+  ASSIGN_OR_RETURN(std::string id, to->Submit(store(), spec_));
+  arms_.reset();
+  return id;
+}
+
+absl::StatusOr<pb::Report> Submission::Execute() {
+  ASSIGN_OR_RETURN(const std::string id, Submit());
+  if (fleet_) PrintNotice("Sweep " + id + " is on " + fleet_->address + ".");
+  return client_->Watch(id, /*owned=*/true);
+}
+
 absl::StatusOr<int> Submission::Run() {
   const Settings& settings = invocation_.settings;
-  if (Interrupts() > 0) return absl::CancelledError("interrupted");
   if (settings.Has("dry-run")) return Preview();
-  ASSIGN_OR_RETURN(Client client, fleet_ ? Client::OfFleet(*fleet_)
-                                         : Client::Embedded(local_));
-  pb::SweepId id;
-  ASSIGN_OR_RETURN(*id.mutable_id(), client.Submit(store(), spec_));
-  arms_.reset();
   if (settings.Has("detach")) {
+    pb::SweepId id;
+    ASSIGN_OR_RETURN(*id.mutable_id(), Submit());
     ASSIGN_OR_RETURN(const bool json, WantsJson(settings));
     return Print(json ? ToJson(id) : PrintableLine(id.id()) + "\n");
   }
-  if (fleet_)
-    PrintNotice("Sweep " + id.id() + " is on " + fleet_->address + ".");
-  ASSIGN_OR_RETURN(pb::Report report, client.Watch(id.id(), /*owned=*/true));
+  ASSIGN_OR_RETURN(pb::Report report, Execute());
   return PrintReport(settings, std::move(report), /*detailed=*/false);
 }
 

@@ -12,6 +12,7 @@
 #include "common/base/selector.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/process/signals.h"
 
 namespace reprise {
 namespace {
@@ -42,21 +43,34 @@ absl::StatusOr<ArmMaker> ArmMaker::Take(const UserRepository& repository,
   }
   ASSIGN_OR_RETURN(Snapshots snapshots, Snapshots::Make(home, remote));
   ArmMaker maker(repository, settings, std::move(snapshots), remote);
-  for (const Revision& revision : revisions) {
-    const bool is_head = &revision == &revisions.back();
-    pb::Arm& arm = maker.arms_.emplace_back();
-    arm.set_name(is_head ? "head" : "base");
-    arm.set_label(revision.label);
-    ASSIGN_OR_RETURN(*arm.mutable_source(),
-                     maker.snapshots_.Take(repository, revision.commit,
-                                           is_head && work_tree));
-  }
-  for (const pb::Arm& arm : maker.arms_) {
-    ASSIGN_OR_RETURN(TreeFiles files,
-                     TreeFiles::Of(maker.store(), arm.source().tree()));
-    maker.files_.push_back(std::move(files));
-  }
+  if (with_base) RETURN_IF_ERROR(maker.Add("base", revisions.front(), false));
+  RETURN_IF_ERROR(maker.Add("head", head, work_tree));
   return maker;
+}
+
+absl::StatusOr<ArmMaker> ArmMaker::Of(const UserRepository& repository,
+                                      const Settings& settings,
+                                      const Path& home, bool remote,
+                                      const std::vector<Revision>& revisions) {
+  ASSIGN_OR_RETURN(Snapshots snapshots, Snapshots::Make(home, remote));
+  ArmMaker maker(repository, settings, std::move(snapshots), remote);
+  RETURN_IF_ERROR(maker.Add("good", revisions.front(), false));
+  RETURN_IF_ERROR(maker.Add("bad", revisions.back(), false));
+  maker.between_.assign(revisions.begin() + 1, revisions.end() - 1);
+  return maker;
+}
+
+absl::Status ArmMaker::Add(const std::string& name, const Revision& revision,
+                           bool work_tree) {
+  pb::Arm& arm = arms_.emplace_back();
+  arm.set_name(name);
+  arm.set_label(revision.label);
+  ASSIGN_OR_RETURN(*arm.mutable_source(),
+                   snapshots_.Take(repository_, revision.commit, work_tree));
+  ASSIGN_OR_RETURN(TreeFiles files,
+                   TreeFiles::Of(store(), arm.source().tree()));
+  files_.push_back(std::move(files));
+  return absl::OkStatus();
 }
 
 bool ArmMaker::Has(const std::string& path) const {
@@ -81,12 +95,13 @@ absl::Status ArmMaker::Change(size_t arm,
   return absl::OkStatus();
 }
 
-absl::Status ArmMaker::TakeTestsFromHead(const pb::SweepSpec& spec) {
+absl::Status ArmMaker::TakeTestsFromHead(const pb::SweepSpec& spec,
+                                         size_t arm) {
   std::set<std::string> named;
   for (const std::string& selector : spec.selectors())
     named.emplace(FileOf(selector));
-  const TreeFiles& base = files_.front();
-  const TreeFiles& head = files_.back();
+  const TreeFiles& base = files_[arm];
+  const TreeFiles& head = files_[1];
   const auto is_test = [&](const std::string& path) {
     return IsTestFile(path) || named.contains(path);
   };
@@ -98,8 +113,8 @@ absl::Status ArmMaker::TakeTestsFromHead(const pb::SweepSpec& spec) {
     if (!(base.Has(path) && base.all().at(path) == entry) && is_test(path))
       changes.push_back(entry);
   }
-  *arms_.front().mutable_label() += " with head's tests";
-  return Change(0, changes);
+  *arms_[arm].mutable_label() += " with head's tests";
+  return Change(arm, changes);
 }
 
 absl::Status ArmMaker::AddIgnoredFiles(
@@ -110,7 +125,7 @@ absl::Status ArmMaker::AddIgnoredFiles(
                        {remote_, !spec.execution().build().empty(), included}));
   if (!ignored.derived.empty()) {
     Oid tree = arms_.back().source().tree();
-    if (settings_.Has("head")) {
+    if (settings_.Has("head") || arms_.back().name() != "head") {
       ASSIGN_OR_RETURN(
           const pb::Source source,
           snapshots_.Take(repository_, repository_.Resolve("HEAD").value_or(""),
@@ -123,25 +138,25 @@ absl::Status ArmMaker::AddIgnoredFiles(
                                         files_[arm], arms_[arm].name()));
     }
   }
-  std::vector<TreeEntry> entries;
   for (const std::string& path : ignored.along) {
     if (files_.back().Has(path)) continue;
-    ASSIGN_OR_RETURN(entries.emplace_back(),
+    ASSIGN_OR_RETURN(ignored_entries_.emplace_back(),
                      snapshots_.StoreFile(repository_.root() / path, path));
     ignored_files_.insert(ValidUtf8(path));
   }
-  for (size_t arm = 0; arm < arms_.size(); ++arm) {
-    std::vector<TreeEntry> changes = entries;
-    // A generated module does not bring back a package that only the other arm
-    // has.
-    std::erase_if(changes, [&](const TreeEntry& entry) {
-      const std::string folder(FolderOf(entry.name));
-      return files_[arm].Has(entry.name) ||
-             (!files_[arm].HasFolder(folder) && Has(folder));
-    });
-    RETURN_IF_ERROR(Change(arm, changes));
-  }
   return absl::OkStatus();
+}
+
+absl::Status ArmMaker::AddIgnoredTo(size_t arm) {
+  std::vector<TreeEntry> changes = ignored_entries_;
+  // A generated module does not bring back a package that only the other arm
+  // has.
+  std::erase_if(changes, [&](const TreeEntry& entry) {
+    const std::string folder(FolderOf(entry.name));
+    return files_[arm].Has(entry.name) ||
+           (!files_[arm].HasFolder(folder) && Has(folder));
+  });
+  return Change(arm, changes);
 }
 
 void ArmMaker::Describe(const pb::SweepSpec& spec, const NamedPaths& named,
@@ -170,24 +185,39 @@ void ArmMaker::Describe(const pb::SweepSpec& spec, const NamedPaths& named,
       SetupInputs(files, shell, named.setup_inputs));
 }
 
+absl::Status ArmMaker::Finish(size_t arm, const NamedPaths& named,
+                              pb::SweepSpec& spec) {
+  RETURN_IF_ERROR(AddIgnoredTo(arm));
+  // pytest can be asked for tests outside a folder that only one tree has.
+  const std::string& directory = spec.execution().directory();
+  if (spec.execution().runner() == "pytest" &&
+      !files_[arm].HasFolder(directory) && !files_[arm].Has(directory)) {
+    ASSIGN_OR_RETURN(const Oid empty,
+                     store().Write(ObjectStore::Kind::kTree, ""));
+    RETURN_IF_ERROR(Change(arm, {{directory, TreeEntry::kTree, empty}}));
+  }
+  Describe(spec, named, files_[arm],
+           *spec.mutable_execution()->add_arms() = arms_[arm]);
+  return absl::OkStatus();
+}
+
 absl::Status ArmMaker::AddTo(pb::SweepSpec& spec, const NamedPaths& named) {
   ASSIGN_OR_RETURN(const std::string tests_from,
                    settings_.Choice("tests-from", {"each", "head"}));
-  if (tests_from == "head" && arms_.size() > 1)
-    RETURN_IF_ERROR(TakeTestsFromHead(spec));
+  const bool from_head = tests_from == "head" && arms_.size() > 1;
+  if (from_head) RETURN_IF_ERROR(TakeTestsFromHead(spec, 0));
   RETURN_IF_ERROR(AddIgnoredFiles(spec, named.include));
-  for (size_t arm = 0; arm < arms_.size(); ++arm) {
-    // pytest can be asked for tests outside a folder that only one tree has.
-    const std::string& directory = spec.execution().directory();
-    if (spec.execution().runner() == "pytest" &&
-        !files_[arm].HasFolder(directory) && !files_[arm].Has(directory)) {
-      ASSIGN_OR_RETURN(const Oid empty,
-                       store().Write(ObjectStore::Kind::kTree, ""));
-      RETURN_IF_ERROR(Change(arm, {{directory, TreeEntry::kTree, empty}}));
-    }
-    Describe(spec, named, files_[arm],
-             *spec.mutable_execution()->add_arms() = arms_[arm]);
+  RETURN_IF_ERROR(Finish(0, named, spec));
+  for (const Revision& revision : between_) {
+    if (Interrupts() > 0) return absl::CancelledError("interrupted");
+    RETURN_IF_ERROR(Add("commit", revision, false));
+    arms_[2].set_probe(true);
+    if (from_head) RETURN_IF_ERROR(TakeTestsFromHead(spec, 2));
+    RETURN_IF_ERROR(Finish(2, named, spec));
+    arms_.pop_back();
+    files_.pop_back();
   }
+  if (arms_.size() > 1) RETURN_IF_ERROR(Finish(1, named, spec));
   spec.mutable_notes()->Add(snapshots_.notes().begin(),
                             snapshots_.notes().end());
   if (arms_.size() > 1 &&

@@ -28,6 +28,17 @@ class ArmMaker {
                                        const Path& home, bool remote,
                                        bool with_base);
 
+  // Good, the commits between, and bad.
+  static absl::StatusOr<ArmMaker> Of(const UserRepository& repository,
+                                     const Settings& settings, const Path& home,
+                                     bool remote,
+                                     const std::vector<Revision>& revisions);
+
+  // Of the first arm, and of the last.
+  const TreeFiles& base_files() const { return files_.front(); }
+  const TreeFiles& head_files() const { return files_.back(); }
+  const std::vector<pb::Arm>& arms() const { return arms_; }
+
   // Whether any arm has this file or folder.
   bool Has(const std::string& path) const;
 
@@ -46,8 +57,12 @@ class ArmMaker {
         snapshots_(std::move(snapshots)),
         remote_(remote) {}
 
+  absl::Status Add(const std::string& name, const Revision& revision,
+                   bool work_tree);
+  absl::Status Finish(size_t arm, const NamedPaths& named, pb::SweepSpec& spec);
   absl::Status Change(size_t arm, const std::vector<TreeEntry>& changes);
-  absl::Status TakeTestsFromHead(const pb::SweepSpec& spec);
+  absl::Status TakeTestsFromHead(const pb::SweepSpec& spec, size_t arm);
+  absl::Status AddIgnoredTo(size_t arm);
   absl::Status AddIgnoredFiles(const pb::SweepSpec& spec,
                                const std::vector<std::string>& included);
   void Describe(const pb::SweepSpec& spec, const NamedPaths& named,
@@ -59,6 +74,10 @@ class ArmMaker {
   bool remote_;
   std::vector<pb::Arm> arms_;
   std::vector<TreeFiles> files_;  // Of each arm.
+  // Arms between the first and the last. Their files are read one arm at a
+  // time.
+  std::vector<Revision> between_;
+  std::vector<TreeEntry> ignored_entries_;
   std::set<std::string> ignored_files_;
 };
 

@@ -54,6 +54,17 @@ absl::Status Settings::OfferFile(const Path& file,
   for (const auto& [key, entry] : *toml) {
     const std::string origin =
         absl::StrCat(key, " in ", title, ", line ", entry.line);
+    const std::string first = key.substr(0, key.find('.'));
+    if (const auto table = keys.find(KeyName(first));
+        table != keys.end() && table->second->shape == Setting::kTables) {
+      if (!seen.insert(table->second->name).second) continue;
+      const auto tables = ParseTomlTables(text, first);
+      if (!tables.ok())
+        return Problem("bad value for " + origin, tables.status().message(),
+                       "see an example with `reprise init --print`");
+      tables_[table->second->name] = *tables;
+      continue;
+    }
     const auto found = keys.find(KeyName(key));
     if (found == keys.end()) {
       return Problem(
@@ -91,6 +102,10 @@ std::string Settings::Text(const std::string& name,
 
 std::vector<std::string> Settings::List(const std::string& name) const {
   return Has(name) ? values_.at(name).values : std::vector<std::string>();
+}
+
+std::vector<Toml> Settings::Tables(const std::string& name) const {
+  return tables_.contains(name) ? tables_.at(name) : std::vector<Toml>();
 }
 
 absl::Status Settings::Refuse(const std::string& name,

@@ -8,13 +8,15 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "common/config/toml.h"
 
 namespace reprise {
 
 // Something that a user can set. "rule-out" is the flag --rule-out, and where
 // `lasting`, also REPRISE_RULE_OUT and the key rule_out of reprise.toml.
 struct Setting {
-  enum Shape { kSwitch, kValue, kList };
+  // kTables is a list of tables, such as [[suites]], and only for the file.
+  enum Shape { kSwitch, kValue, kList, kTables };
   const char* name;
   Shape shape;
   const char* value_name;
@@ -38,6 +40,9 @@ class Settings {
   std::string Text(const std::string& name,
                    const std::string& fallback = "") const;
   std::vector<std::string> List(const std::string& name) const;
+
+  // Of a kTables setting. Their keys are for the caller to check.
+  std::vector<Toml> Tables(const std::string& name) const;
 
   // A bad value gives an error that names it and its origin.
   absl::StatusOr<bool> Switch(const std::string& name) const;
@@ -63,6 +68,7 @@ class Settings {
     bool from_file = false;
   };
   std::map<std::string, Value> values_;
+  std::map<std::string, std::vector<Toml>> tables_;
 };
 
 }  // namespace reprise

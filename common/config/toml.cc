@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 
 namespace reprise {
 namespace {
@@ -45,18 +46,36 @@ void Flatten(const toml::table& table, const std::string& prefix, Toml& flat) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<Toml> ParseToml(const std::string& text) {
+absl::StatusOr<toml::table> Parse(const std::string& text) {
   try {
-    Toml flat;
-    Flatten(toml::parse(text), "", flat);
-    return flat;
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     return absl::InvalidArgumentError(
         absl::StrCat("line ", error.source().begin.line, ": ",
                      std::string(error.description())));
   }
+}
+
+}  // namespace
+
+absl::StatusOr<Toml> ParseToml(const std::string& text) {
+  ASSIGN_OR_RETURN(const toml::table document, Parse(text));
+  Toml flat;
+  Flatten(document, "", flat);
+  return flat;
+}
+
+absl::StatusOr<std::vector<Toml>> ParseTomlTables(const std::string& text,
+                                                  const std::string& name) {
+  ASSIGN_OR_RETURN(const toml::table document, Parse(text));
+  const toml::array* list = document[name].as_array();
+  if (list == nullptr || !(list->empty() || list->is_array_of_tables()))
+    return absl::InvalidArgumentError("each entry must begin with [[" + name +
+                                      "]]");
+  std::vector<Toml> tables;
+  for (const toml::node& table : *list)
+    Flatten(*table.as_table(), "", tables.emplace_back());
+  return tables;
 }
 
 }  // namespace reprise

@@ -24,4 +24,8 @@ using Toml = std::map<std::string, TomlEntry>;
 // An error names the line.
 absl::StatusOr<Toml> ParseToml(const std::string& text);
 
+// Each table of the list `name` at the top of a document, flattened.
+absl::StatusOr<std::vector<Toml>> ParseTomlTables(const std::string& text,
+                                                  const std::string& name);
+
 }  // namespace reprise

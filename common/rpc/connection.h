@@ -11,7 +11,7 @@
 namespace reprise {
 
 // Agents and coordinators of different protocols refuse each other.
-inline constexpr uint32_t kProtocol = 1;
+inline constexpr uint32_t kProtocol = 2;
 
 // How often each side of a connection checks that the other is there.
 inline constexpr int kKeepaliveMs = 5'000;

@@ -4,12 +4,17 @@
 #include <grpcpp/impl/service_type.h>
 
 #include <memory>
+#include <vector>
 
 #include "coordinator/services/hub.h"
 
 // The services of proto/service.proto. The hub must outlive them.
 
 namespace reprise {
+
+// All that a coordinator serves. An embedded one keeps no schedules.
+std::vector<std::unique_ptr<grpc::Service>> MakeServices(Hub& hub,
+                                                         bool embedded);
 
 std::unique_ptr<grpc::Service> MakeSweepsService(Hub& hub);
 std::unique_ptr<grpc::Service> MakeAgentsService(Hub& hub);

@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace reprise {
+
+Verb DashboardVerb() { return {}; }
+
+}  // namespace reprise

@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace reprise {
+
+Verb ExplainVerb() { return {}; }
+
+}  // namespace reprise

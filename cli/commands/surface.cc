@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace reprise {
+
+Verb SurfaceVerb() { return {}; }
+
+}  // namespace reprise

@@ -1,0 +1,113 @@
+#include "common/base/filters.h"
+
+#include <re2/re2.h>
+
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace reprise {
+namespace {
+
+constexpr size_t kLongestElapsedLine = 400;
+
+// The line of pytest, unittest, Go, Cargo, GoogleTest, Jest or Vitest that
+// gives its elapsed time, without that time.
+std::optional<std::string> WithoutElapsedTime(absl::string_view line) {
+  static const RE2 kPattern(
+      R"((?:=+ )?((?:\d+ (?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|rerun|subtests \w+)(?:, )?)+ in|no tests ran in) \d+\.\d\ds(?: \([\d:]+\))?(?: =+)?\r?)"
+      R"(|(Ran \d+ tests? in) \d+\.\d{3}s\r?)"
+      R"(|((?:ok  |FAIL)\t\S+)\t\d+\.\d{3}s)"
+      R"(|(\s*--- (?:PASS|FAIL|SKIP): \S+) \(\d+\.\d\ds\))"
+      R"(|(test result: .*; finished in) \d+\.\d\ds)"
+      R"(|(\s+Finished .* target\(s\) in) [\dm .]+s)"
+      R"(|(\[[ =A-Z-]{10}\] .*) \(\d+ ms(?: total)?\))"
+      R"(|(Time:)        \d+(?:\.\d+)? m?s(?:, estimated \d+ s)?)"
+      R"(|(   Duration)  [\d.]+m?s \(.*\))",
+      RE2::Latin1);
+  re2::StringPiece groups[10];
+  if (!kPattern.Match({line.data(), line.size()}, 0, line.size(),
+                      RE2::ANCHOR_BOTH, groups, std::size(groups)))
+    return std::nullopt;
+  std::string kept;
+  for (const re2::StringPiece& group : std::span(groups).subspan(1))
+    kept.append(group.begin(), group.end());
+  return kept + " <elapsed>";
+}
+
+// The next 's' that could be the unit of a time, or the size of `text`.
+size_t FindUnit(absl::string_view text, size_t from) {
+  for (size_t at = from; (at = text.find('s', at + 1)) != text.npos;) {
+    size_t before = at - 1;
+    if (before > 0 && text[before] == 'm') --before;
+    if (before > 0 && text[before] == ' ') --before;
+    if (absl::ascii_isdigit(text[before])) return at;
+  }
+  return text.size();
+}
+
+std::string BlankElapsedTimes(std::string text) {
+  std::string out;
+  size_t copied = 0;
+  for (size_t at = 0; (at = FindUnit(text, at)) < text.size();) {
+    const size_t start = text.rfind('\n', at) + 1;
+    at = std::min(text.find('\n', at), text.size());
+    if (at - start > kLongestElapsedLine) continue;
+    if (const auto line =
+            WithoutElapsedTime({text.data() + start, at - start})) {
+      out.append(text, copied, start - copied).append(*line);
+      copied = at;
+    }
+  }
+  return copied == 0 ? std::move(text) : out.append(text, copied);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Filters>> Filters::Compile(
+    const std::vector<std::string>& patterns) {
+  auto filters = std::make_shared<Filters>();
+  RE2::Options options(RE2::Quiet);
+  options.set_never_nl(true);
+  for (const std::string& pattern : patterns) {
+    // Alone first, so that an error shows the user's own text.
+    const RE2 alone(pattern, options);
+    if (!alone.ok() || pattern.empty()) {
+      return Problem("bad filter '" + PrintableLine(pattern) + "'",
+                     pattern.empty() ? "it is empty" : ValidUtf8(alone.error()),
+                     "write it in RE2's syntax, which has no look-around and "
+                     "no back-references");
+    }
+    filters->patterns_.push_back(
+        std::make_shared<RE2>("(?m)" + pattern, options));
+  }
+  return filters;
+}
+
+std::string Filters::Apply(std::string text) const {
+  text = BlankElapsedTimes(std::move(text));
+  for (const auto& pattern : patterns_) {
+    std::string out;
+    size_t copied = 0;
+    re2::StringPiece match;
+    for (size_t at = 0;
+         at < text.size() &&
+         pattern->Match(text, at, text.size(), RE2::UNANCHORED, &match, 1);) {
+      const size_t start = match.data() - text.data();
+      at = start + std::max<size_t>(match.size(), 1);
+      if (match.empty())
+        continue;  // It would depend on where the stream was cut.
+      out.append(text, copied, start - copied).append(kFiltered);
+      copied = at;
+    }
+    if (copied > 0) text = std::move(out.append(text, copied));
+  }
+  return text;
+}
+
+}  // namespace reprise

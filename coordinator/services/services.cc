@@ -1,0 +1,14 @@
+#include "coordinator/services/services.h"
+
+namespace reprise {
+
+std::vector<std::unique_ptr<grpc::Service>> MakeServices(Hub& hub,
+                                                         bool /*embedded*/) {
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  for (const auto make :
+       {MakeSweepsService, MakeAgentsService, MakeObjectsService})
+    services.push_back(make(hub));
+  return services;
+}
+
+}  // namespace reprise
