@@ -5,8 +5,8 @@ namespace reprise {
 std::vector<std::unique_ptr<grpc::Service>> MakeServices(Hub& hub,
                                                          bool /*embedded*/) {
   std::vector<std::unique_ptr<grpc::Service>> services;
-  for (const auto make :
-       {MakeSweepsService, MakeAgentsService, MakeObjectsService})
+  for (const auto make : {MakeSweepsService, MakeAgentsService,
+                          MakeObjectsService, MakeHistoryService})
     services.push_back(make(hub));
   return services;
 }

@@ -8,7 +8,7 @@
 
 #include "coordinator/services/hub.h"
 
-// The services of proto/service.proto. The hub must outlive them.
+// The services that proto/ defines. The hub must outlive them.
 
 namespace reprise {
 
@@ -19,5 +19,6 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(Hub& hub,
 std::unique_ptr<grpc::Service> MakeSweepsService(Hub& hub);
 std::unique_ptr<grpc::Service> MakeAgentsService(Hub& hub);
 std::unique_ptr<grpc::Service> MakeObjectsService(Hub& hub);
+std::unique_ptr<grpc::Service> MakeHistoryService(Hub& hub);
 
 }  // namespace reprise

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/base/embedded.h"
 #include "common/base/status.h"
+#include "coordinator/store/history_tables.h"
 
 namespace reprise {
 
@@ -15,7 +17,7 @@ EmbeddedFiles SqlFiles();
 namespace {
 
 // schema_N.sql leads from version N - 1 to N. A released one never changes.
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr int kBusyMs = 30'000;
 
 absl::Status StoreError(const std::string& file, const char* cause) {
@@ -28,10 +30,13 @@ absl::Status StoreError(const std::string& file, const char* cause) {
 
 Database::Database(const Path& file)
     : connection_(file.string(), SQLite::OPEN_READWRITE, kBusyMs) {
-  for (const absl::string_view section : absl::StrSplit(
-           SqlFiles().at("queries.sql"), "-- name: ", absl::SkipEmpty())) {
-    queries_.insert(std::pair<std::string, std::string>(
-        absl::StrSplit(section, absl::MaxSplits('\n', 1))));
+  for (const auto& [name, text] : SqlFiles()) {
+    if (absl::StartsWith(name, "schema_")) continue;
+    for (const absl::string_view section :
+         absl::StrSplit(text, "-- name: ", absl::SkipEmpty())) {
+      queries_.insert(std::pair<std::string, std::string>(
+          absl::StrSplit(section, absl::MaxSplits('\n', 1))));
+    }
   }
 }
 
@@ -68,6 +73,7 @@ absl::Status Database::Migrate() {
       connection_.exec(
           std::string(SqlFiles().at(absl::StrCat("schema_", next, ".sql"))));
     }
+    if (version == 1) FillHistory(*this);
     connection_.exec(absl::StrCat("PRAGMA user_version = ", kVersion));
   });
 }
@@ -89,9 +95,18 @@ absl::Status Database::Read(const std::function<void()>& queries) {
   }
 }
 
+absl::Status Database::ReadTogether(const std::function<void()>& queries) {
+  return Transact("begin_reading", queries);
+}
+
 absl::Status Database::Write(const std::function<void()>& queries) {
+  return Transact("begin", queries);
+}
+
+absl::Status Database::Transact(const std::string& begin,
+                                const std::function<void()>& queries) {
   absl::Status status = Read([&] {
-    Execute("begin");
+    Execute(begin);
     queries();
     Execute("commit");
   });
@@ -99,10 +114,15 @@ absl::Status Database::Write(const std::function<void()>& queries) {
   return status;
 }
 
+bool Database::Rows::TryParse(int column,
+                              google::protobuf::MessageLite& message) const {
+  const SQLite::Column value = statement_.getColumn(column);
+  return message.ParseFromArray(value.getBlob(), value.getBytes());
+}
+
 void Database::Rows::Parse(int column,
                            google::protobuf::MessageLite& message) const {
-  const SQLite::Column value = statement_.getColumn(column);
-  if (!message.ParseFromArray(value.getBlob(), value.getBytes())) {
+  if (!TryParse(column, message)) {
     throw SQLite::Exception("a stored " + message.GetTypeName() +
                             " is corrupt");
   }

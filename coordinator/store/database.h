@@ -14,8 +14,8 @@
 
 namespace reprise {
 
-// A connection to the store's file, whose queries are named in queries.sql. Use
-// it from one thread at a time. Queries throw, so make them within Read or
+// A connection to the store's file, whose queries are named in the .sql files.
+// Use it from one thread at a time. Queries throw, so make them within Read or
 // Write.
 class Database {
  public:
@@ -26,6 +26,8 @@ class Database {
   static Path FileIn(const Path& data) { return data / "reprise.db"; }
 
   absl::Status Read(const std::function<void()>& queries);
+  // The queries all see the store as it was at one moment.
+  absl::Status ReadTogether(const std::function<void()>& queries);
   // All of it is on disk when this returns, or none.
   absl::Status Write(const std::function<void()>& queries);
 
@@ -46,6 +48,7 @@ class Database {
       return statement_.getColumn(column);
     }
     void Parse(int column, google::protobuf::MessageLite& message) const;
+    bool TryParse(int column, google::protobuf::MessageLite& message) const;
 
    private:
     SQLite::Statement& statement_;
@@ -72,6 +75,8 @@ class Database {
  private:
   explicit Database(const Path& file);
   absl::Status Migrate();
+  absl::Status Transact(const std::string& begin,
+                        const std::function<void()>& queries);
   SQLite::Statement& Prepared(const std::string& name);
 
   template <typename Value>

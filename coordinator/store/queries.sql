@@ -6,6 +6,8 @@ PRAGMA journal_size_limit = 16777216;
 
 -- name: begin
 BEGIN IMMEDIATE;
+-- name: begin_reading
+BEGIN;
 -- name: commit
 COMMIT;
 -- name: rollback

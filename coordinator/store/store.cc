@@ -5,6 +5,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/store/database.h"
+#include "coordinator/store/history_tables.h"
 
 namespace reprise {
 namespace {
@@ -84,6 +85,7 @@ void Store::EndSweep(SweepNumber sweep, pb::Report report) {
     database_->Execute("end_sweep", sweep, report.summary(),
                        report.summary().state() == pb::Summary::finished);
     database_->Execute("set_report", sweep, report);
+    AddToHistory(*database_, sweep);
   });
 }
 
