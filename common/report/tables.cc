@@ -131,14 +131,16 @@ std::string Render(const pb::FleetStatus& fleet) {
 
 std::string Render(const pb::TokenList& tokens) {
   if (tokens.tokens().empty()) return "No tokens yet.\n";
-  Rows rows = {{"NAME", "ROLE", "CREATED", "EXPIRES", "PROJECTS", "LABELS"}};
+  Rows rows = {{"NAME", "ROLE", "CREATED", "EXPIRES", "PROJECTS", "LABELS",
+                "REPOSITORIES"}};
   for (const pb::Token& it : tokens.tokens()) {
     const std::string expires = it.has_expires() ? it.expires() : "never";
     rows.push_back(
         {it.name(), pb::Token::Role_Name(it.role()), it.created(),
          it.revoked() ? "revoked" : expires,
          it.projects().empty() ? "all" : absl::StrJoin(it.projects(), ","),
-         absl::StrJoin(it.labels(), ",")});
+         absl::StrJoin(it.labels(), ","),
+         absl::StrJoin(it.repositories(), ",")});
   }
   return Table(std::move(rows));
 }

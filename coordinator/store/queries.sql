@@ -80,6 +80,8 @@ UPDATE sweeps SET has_runs = 0 WHERE number = ?;
 
 -- name: set_token
 INSERT INTO tokens VALUES (?1, ?2) ON CONFLICT (hash) DO UPDATE SET record = ?2;
+-- name: drop_token
+DELETE FROM tokens WHERE hash = ?;
 -- name: token
 SELECT record FROM tokens WHERE hash = ?;
 -- name: tokens

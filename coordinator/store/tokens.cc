@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "common/base/digest.h"
 #include "common/base/status.h"
@@ -33,6 +34,16 @@ bool IsLive(const pb::Token& token) {
 bool MaySee(const pb::Token& token, const std::string& project) {
   return token.projects().empty() ||
          std::ranges::count(token.projects(), project) > 0;
+}
+
+std::string ScheduleTokenName(const std::string& schedule,
+                              const std::string& id) {
+  return "schedule:" + schedule + ":" + id;
+}
+
+std::string ScheduleOf(const pb::Token& token) {
+  const std::vector<std::string> parts = absl::StrSplit(token.name(), ':');
+  return parts.size() == 3 && parts[0] == "schedule" ? parts[1] : "";
 }
 
 Tokens::Tokens(std::unique_ptr<Database> database)
@@ -74,6 +85,16 @@ absl::Status Tokens::Revoke(const std::string& name) {
   if (found) return absl::OkStatus();
   return Problem("there is no token called " + name, "",
                  "see the names with `reprise token list`");
+}
+
+absl::Status Tokens::Remove(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return database_->Write([&] {
+    for (const auto& [hash, token] : All(*database_)) {
+      if (token.name() == name)
+        database_->Execute("drop_token", Database::Blob{hash});
+    }
+  });
 }
 
 absl::StatusOr<pb::TokenList> Tokens::List() {

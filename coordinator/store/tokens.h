@@ -23,6 +23,8 @@ class Tokens {
   // Gives the secret. No two live tokens have the same name.
   absl::StatusOr<std::string> Create(const pb::Token& token);
   absl::Status Revoke(const std::string& name);
+  // Forgets it. Unlike revoking, this leaves its sweeps running.
+  absl::Status Remove(const std::string& name);
   absl::StatusOr<pb::TokenList> List();
 
   // Gives kUnauthenticated for a secret that is unknown, revoked or expired.
@@ -39,5 +41,11 @@ class Tokens {
 bool IsLive(const pb::Token& token);
 
 bool MaySee(const pb::Token& token, const std::string& project);
+
+// The name of the token with which a schedule submits, which no other can have.
+std::string ScheduleTokenName(const std::string& schedule,
+                              const std::string& id);
+// The schedule whose token it is, or nothing.
+std::string ScheduleOf(const pb::Token& token);
 
 }  // namespace reprise
