@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "cli/ci.h"
 #include "cli/output.h"
 #include "common/base/exit_status.h"
 #include "common/base/status.h"
@@ -63,7 +64,8 @@ absl::StatusOr<int> Run(const Verb& verb, const CLI::App& app,
                                 FlagOf(setting));
   }
   invocation.settings.OfferEnvironment(verb.settings);
-  RETURN_IF_ERROR(WantsJson(invocation.settings).status());
+  RETURN_IF_ERROR(CheckFormats(invocation.settings, verb.settings));
+  if (app.get_option_no_throw("--detach") != nullptr) StopWithCiJob();
   return verb.run(invocation);
 }
 
@@ -73,8 +75,13 @@ absl::StatusOr<UserRepository> Invocation::OpenRepository() {
   ASSIGN_OR_RETURN(UserRepository repository,
                    UserRepository::Find(std::filesystem::current_path(),
                                         CurrentEnvironment()));
+  const auto offer_base = [&](const std::string& base) {
+    if (!base.empty()) settings.Offer("base", {base}, "the CI job's variables");
+  };
+  if (!settings.Has("base")) offer_base(MergeRequestBase(repository));
   RETURN_IF_ERROR(
       settings.OfferFile(repository.root() / "reprise.toml", all_settings));
+  if (!settings.Has("base")) offer_base(PushBase(repository));
   return repository;
 }
 

@@ -7,14 +7,26 @@
 
 namespace reprise {
 
+class Client;
+
+// For a command that prints a message: see PrintMessage.
 inline constexpr Setting kFormat = {"format", Setting::kValue, "text|json",
                                     "How to print the result"};
+// In its place, for one that calls PrintReport or PrintHits.
+inline constexpr Setting kReportFormat = {
+    "format", Setting::kList, "NAME[=FILE]",
+    "text, json, markdown, junit, sarif, csv or html; repeatable"};
 inline constexpr Setting kLocal = {"local", Setting::kSwitch, "",
                                    "Use this machine, even if there is a fleet",
                                    true};
 
 inline constexpr Setting kCsv = {"csv", Setting::kValue, "FILE",
                                  "Write a calibration's raw timings here"};
+
+// Refuses, before any work is done, a format that a command with the settings
+// `known` could not print or write.
+absl::Status CheckFormats(const Settings& settings,
+                          std::span<const Setting> known);
 
 absl::StatusOr<bool> WantsJson(const Settings& settings);
 
@@ -29,9 +41,18 @@ absl::StatusOr<int> PrintMessage(const Settings& settings,
   return Print(json ? ToJson(message) : Render(message));
 }
 
-// Prints a sweep's report, or its error, and gives the exit status.
+// Gives a sweep's report, or its error, in each format that was asked for, and
+// to GitHub Actions. Returns the exit status. `client` has the sweep's single
+// runs, which only the charts of `html` need.
 absl::StatusOr<int> PrintReport(const Settings& settings, pb::Report report,
-                                bool detailed);
+                                bool detailed, const Client* client = nullptr);
+
+// The same for the hits of a scan, whose `text` and `json` forms the caller
+// makes. The exit status is 1 if any hit is not benign.
+absl::StatusOr<int> PrintHits(
+    const Settings& settings,
+    const google::protobuf::RepeatedPtrField<pb::Hit>& hits,
+    const std::string& text, const std::string& json);
 
 // To stderr.
 void PrintError(absl::string_view message);

@@ -25,13 +25,13 @@ absl::StatusOr<int> List(Invocation& invocation) {
 absl::StatusOr<int> Show(const Settings& settings, Client& client,
                          const std::string& id) {
   ASSIGN_OR_RETURN(pb::Report report, client.Show(id));
-  return PrintReport(settings, std::move(report), /*detailed=*/true);
+  return PrintReport(settings, std::move(report), /*detailed=*/true, &client);
 }
 
 absl::StatusOr<int> Watch(const Settings& settings, Client& client,
                           const std::string& id) {
   ASSIGN_OR_RETURN(pb::Report report, client.Watch(id, /*owned=*/false));
-  return PrintReport(settings, std::move(report), /*detailed=*/false);
+  return PrintReport(settings, std::move(report), /*detailed=*/false, &client);
 }
 
 absl::StatusOr<int> Cancel(const Settings& /*settings*/, Client& client,
@@ -70,9 +70,9 @@ std::vector<Verb> StoredSweepVerbs() {
                     kFormat},
        .run = List},
       OnOneSweep("show", "Print a sweep's report in full",
-                 {kLocal, kFormat, kCsv}, Show),
+                 {kLocal, kReportFormat, kCsv}, Show),
       OnOneSweep("watch", "Follow a sweep to its end, and print its report",
-                 {kLocal, kFormat, kCsv}, Watch),
+                 {kLocal, kReportFormat, kCsv}, Watch),
       OnOneSweep("cancel", "Stop a sweep and its processes", {kLocal}, Cancel),
   };
 }

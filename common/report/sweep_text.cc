@@ -1,15 +1,14 @@
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "common/base/exit_status.h"
 #include "common/base/text.h"
+#include "common/report/findings.h"
 #include "common/report/render.h"
 
 namespace reprise {
@@ -20,36 +19,10 @@ constexpr size_t kMargin = 2 + kVerdictWidth;
 constexpr size_t kWidestName = 60;
 // Without `detailed`:
 constexpr size_t kRowsOfAKind = 20;
+constexpr size_t kPicks = 10;
 constexpr size_t kTextLines = 14;
 // Below this, a change in time is under the floor of any threshold.
 constexpr double kShortestTimedSeconds = 0.01;
-
-std::string Counts(const pb::Tally& tally, bool present) {
-  if (!present) return "none";
-  if (tally.runs() > 0 && tally.skips() == tally.runs()) return "skipped";
-  return absl::StrCat(tally.passes(), "/", tally.runs() - tally.skips());
-}
-
-std::string Figures(const pb::Row& row) {
-  std::string out = absl::StrCat(Counts(row.base(), row.has_base()), " -> ",
-                                 Counts(row.head(), row.has_head()));
-  if (!row.has_p50_ratio()) {
-    if (row.head().has_p50_seconds())
-      out += "   " + FormatSeconds(row.head().p50_seconds());
-    return out;
-  }
-  absl::StrAppendFormat(
-      &out, "   %s -> %s  x%.3g", FormatSeconds(row.base().p50_seconds()),
-      FormatSeconds(row.head().p50_seconds()), row.p50_ratio());
-  if (row.verdict() != pb::Row::slower && row.verdict() != pb::Row::faster)
-    return out;
-  if (row.has_p50_ratio_interval()) {
-    absl::StrAppendFormat(&out, " (%.3g to %.3g)",
-                          row.p50_ratio_interval().low(),
-                          row.p50_ratio_interval().high());
-  }
-  return absl::StrFormat("%s, minima x%.3g", out, row.min_ratio());
-}
 
 // The lines about the error; pytest marks them with "E".
 std::string Excerpt(const std::string& text) {
@@ -71,28 +44,23 @@ class SweepText {
       : report_(report), view_(view) {}
 
   std::string Render() {
-    AddTitle();
+    out_ = PrintableLine(Title(report_)) + "\n\n";
     if (report_.has_calibration())
       out_ += reprise::Render(report_.calibration());
     AddRows();
+    AddPicks();
+    AddReview();
     AddHazards();
     if (view_.detailed) AddAgents();
-    for (const std::string& note : report_.notes())
-      out_ += "\n" + Indent(note, 0);
+    for (const std::string& note : report_.notes()) Paragraph(Indent(note, 0));
     if (!report_.has_calibration()) AddConclusion();
     return std::move(out_);
   }
 
  private:
-  void AddTitle() {
-    const pb::Summary& summary = report_.summary();
-    std::vector<std::string> arms(summary.arms().begin(), summary.arms().end());
-    arms.erase(std::unique(arms.begin(), arms.end()), arms.end());
-    absl::StrAppend(&out_, PrintableLine(absl::StrJoin(arms, " .. ")), ", ",
-                    Plural(summary.tests(), "test"), ", ",
-                    Plural(summary.runs(), "run"), " on ",
-                    Plural(report_.agents_size(), "agent"), ", ",
-                    FormatSeconds(summary.seconds()), "\n\n");
+  void Paragraph(const std::string& text) {
+    if (!text.empty() && !out_.ends_with("\n\n")) out_ += "\n";
+    out_ += text;
   }
 
   void AddRows() {
@@ -130,23 +98,12 @@ class SweepText {
   }
 
   void AddRow(const pb::Row& row) {
+    const Finding finding = RowFinding(row);
     absl::StrAppend(&out_, Label(row),
                     Pad(PrintableLine(row.test()), name_width_), "   ",
-                    Figures(row), "\n");
-    for (const std::string& note : row.notes()) out_ += Indent(note, kMargin);
-    if (row.head().has_skip_reason())
-      out_ += Indent("skipped: " + row.head().skip_reason(), kMargin);
-    if (row.has_runs_to_settle()) {
-      out_ += Indent("about " + Plural(row.runs_to_settle(), "more run") +
-                         " would settle it",
-                     kMargin);
-    }
-    if (!row.blocking() && row.has_failure_rate_below()) {
-      out_ += Indent(absl::StrCat("head fails less than ",
-                                  FormatPercent(row.failure_rate_below()),
-                                  " of the time (95%)"),
-                     kMargin);
-    }
+                    finding.headline, "\n");
+    for (const std::string& detail : finding.details)
+      out_ += Indent(detail, kMargin);
     AddFailures("head", row.head(), /*with_text=*/true);
     if (view_.detailed || row.head().failures() == 0)
       AddFailures("base", row.base(), view_.detailed);
@@ -158,6 +115,8 @@ class SweepText {
           Indent(absl::StrCat(arm, " failed ", Plural(failure.count(), "time"),
                               ": ", failure.summary()),
                  kMargin);
+      if (!failure.rerun().empty())
+        out_ += Indent(failure.rerun(), kMargin + 2);
       // A text that many tests share, as that of a failed import, is shown
       // once.
       if (!with_text || failure.text().empty() ||
@@ -200,6 +159,45 @@ class SweepText {
     out_ += "\n";
   }
 
+  // The rows that are shown say this of themselves.
+  void AddPicks() {
+    if (view_.detailed) return;
+    std::vector<std::vector<std::string>> rows;
+    for (const pb::Pick& pick : report_.review().picks()) {
+      if (!pick.left_out()) rows.push_back({pick.selector(), pick.why()});
+    }
+    if (rows.empty()) return;
+    const size_t more = rows.size() - std::min(rows.size(), kPicks);
+    rows.resize(rows.size() - more);
+    if (more > 0) rows.push_back({absl::StrCat("and ", more, " more")});
+    Paragraph("Picked, the nearest first:\n" + Table(std::move(rows), 2));
+  }
+
+  void AddReview() {
+    std::string text;
+    std::map<std::string, size_t> counts;
+    for (const Finding& it : ReviewFindings(report_)) {
+      if (++counts[it.kind] > kRowsOfAKind && !view_.detailed) continue;
+      const Style::Colour colour = std::array{
+          Style::kRed, Style::kYellow, Style::kYellow, Style::kGreen}[it.level];
+      absl::StrAppend(
+          &text, "  ",
+          view_.style.Paint(colour,
+                            Pad(PrintableLine(it.kind) + " ", kVerdictWidth)),
+          it.subject == it.kind ? "" : PrintableLine(it.subject) + "   ",
+          PrintableLine(it.headline), "\n");
+      for (const std::string& detail : it.details)
+        text += Indent(detail, kMargin);
+    }
+    for (const auto& [kind, count] : counts) {
+      if (view_.detailed || count <= kRowsOfAKind) continue;
+      absl::StrAppend(&text, "  ",
+                      Pad(PrintableLine(kind) + " ", kVerdictWidth), "and ",
+                      count - kRowsOfAKind, " more\n");
+    }
+    if (!text.empty()) Paragraph("In the change:\n" + text);
+  }
+
   void AddHazards() {
     std::map<std::string, int> hazards;
     for (const pb::Row& row : report_.tests()) {
@@ -229,8 +227,6 @@ class SweepText {
 
   void AddConclusion() {
     const pb::Summary& summary = report_.summary();
-    const auto unsure =
-        std::ranges::count(report_.tests(), pb::Row::unsure, &pb::Row::verdict);
     std::vector<std::string> undecided;
     for (const pb::Row& row : report_.tests()) {
       if (row.undecided()) undecided.push_back(PrintableLine(row.test()));
@@ -242,21 +238,7 @@ class SweepText {
       absl::StrAppend(&out_, "\nLeft undecided, ", Plural(count, "test"), ": ",
                       absl::StrJoin(undecided, ", "), "\n");
     }
-    std::string line = "Nothing blocks.";
-    if (summary.exit_status() == kExitUnsure) {
-      line = unsure > 0
-                 ? absl::StrCat("Unsure of ", Plural(unsure, "test"), ".")
-                 : "Unsure.";
-    }
-    if (summary.blocking() > 0) {
-      line = Plural(summary.blocking(), "finding") +
-             (summary.blocking() == 1 ? " blocks." : " block.");
-    }
-    if (summary.state() == pb::Summary::running)
-      line = "Still running: these are the runs so far.";
-    if (summary.state() == pb::Summary::cancelled)
-      line = "Stopped early: these are the runs so far.";
-    absl::StrAppend(&out_, "\n", view_.style.Paint(Style::kBold, line));
+    Paragraph(view_.style.Paint(Style::kBold, Conclusion(report_)));
     if (!view_.detailed)
       absl::StrAppend(&out_, " Details: ", view_.show_command, " ",
                       PrintableLine(report_.id()));
