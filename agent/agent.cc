@@ -1,7 +1,5 @@
 #include "agent/agent.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -12,6 +10,7 @@
 #include "agent/exec/sandbox.h"
 #include "agent/link/link.h"
 #include "agent/slot/pool.h"
+#include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/git/transfer.h"
 
@@ -96,7 +95,9 @@ class Agent::State {
 
   void Send(pb::LeaseEvent event) {
     if (event.ended().has_fault())
-      spdlog::warn("{}", Printable(event.ended().fault().message()));
+      LogEvent("shard_failed", "{error}",
+               {{"error", event.ended().fault().message()}},
+               spdlog::level::warn);
     link_.Send(std::move(event));
   }
 
@@ -140,7 +141,7 @@ class Agent::State {
       if (worked_.exchange(false) || busy > 0) busy_at = now;
       if (options_.idle_seconds > 0 &&
           ToSeconds(now - busy_at) > options_.idle_seconds && !draining_) {
-        spdlog::info("leaving, as there has been no work");
+        LogEvent("leaving", "leaving, as there has been no work");
         Drain();
       } else if (draining_ && busy == 0 &&
                  (link_.IsFlushed() || now - busy_at > kDeliveryPatience)) {

@@ -70,7 +70,7 @@ absl::StatusOr<Identity> LoadIdentity(const Path& data) {
 
 absl::StatusOr<Identity> ReadIdentity(const Path& certificate,
                                       const Path& key) {
-  Identity identity;
+  Identity identity{.certificate_file = certificate, .key_file = key};
   ASSIGN_OR_RETURN(identity.certificate, ReadUserFile(certificate));
   ASSIGN_OR_RETURN(identity.key, ReadUserFile(key));
   char no_password[] = "";

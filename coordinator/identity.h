@@ -11,6 +11,9 @@ namespace reprise {
 struct Identity {
   std::string certificate;
   std::string key;
+  // Where they were read from.
+  Path certificate_file;
+  Path key_file;
 };
 
 // The identity kept in a data folder. The first use makes a self-signed one.

@@ -1,10 +1,9 @@
 #include "agent/link/link.h"
 
-#include <spdlog/spdlog.h>
-
 #include <thread>
 
 #include "common/base/digest.h"
+#include "common/base/log.h"
 
 namespace reprise {
 namespace {
@@ -28,8 +27,8 @@ absl::Status Link::Run() {
       return status;
     }
     if (std::exchange(connected_, false) || first) {
-      spdlog::warn("trying again until it works: {}",
-                   std::string(status.message()));
+      LogEvent("disconnected", "trying again until it works: {error}",
+               {{"error", std::string(status.message())}}, spdlog::level::warn);
     }
     lock.unlock();
     connection_.Pause();
@@ -54,7 +53,7 @@ grpc::Status Link::Converse() {
   stream->Write(first);
   std::thread writer([&] { Write(*stream); });
   for (pb::ToAgent order; stream->Read(&order);) {
-    if (!std::exchange(connected_, true)) spdlog::info("connected");
+    if (!std::exchange(connected_, true)) LogEvent("connected", "connected");
     if (!order.has_acknowledge()) owner_.obey(order);
     const std::lock_guard lock(mutex_);
     if (order.has_revoke()) outbox_.Drop(order.revoke());

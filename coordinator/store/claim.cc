@@ -9,6 +9,7 @@ Path FileOf(const Path& data, const std::string& sweep) {
   return data / "running" / sweep;
 }
 Path CancelMark(const Path& file) { return file.string() + ".cancel"; }
+Path ProgressFile(const Path& file) { return file.string() + ".progress"; }
 
 }  // namespace
 
@@ -30,6 +31,19 @@ absl::Status Claim::AskToCancel(const Path& data, const std::string& sweep) {
 }
 
 bool Claim::AskedToCancel() const { return Exists(CancelMark(file_)); }
+
+void Claim::Publish(const pb::Progress& progress) const {
+  // Renaming over a file makes ext4 write the new one out at once.
+  unlink(ProgressFile(file_).c_str());
+  ReplaceFile(ProgressFile(file_), progress.SerializeAsString()).IgnoreError();
+}
+
+pb::Progress Claim::Published(const Path& data, const std::string& sweep) {
+  pb::Progress progress;
+  progress.ParseFromString(
+      ReadFile(ProgressFile(FileOf(data, sweep))).value_or(""));
+  return progress;
+}
 
 absl::Status Claim::SaveEnvironment(const pb::Execution& execution) const {
   if (execution.environment().empty()) return absl::OkStatus();
@@ -55,6 +69,7 @@ absl::Status Claim::RestoreEnvironment(pb::Execution& execution) const {
 void Claim::Release() const {
   RemoveAll(file_).IgnoreError();
   RemoveAll(CancelMark(file_)).IgnoreError();
+  RemoveAll(ProgressFile(file_)).IgnoreError();
 }
 
 }  // namespace reprise

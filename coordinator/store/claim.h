@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "proto/report.pb.h"
 #include "proto/spec.pb.h"
 
 namespace reprise {
@@ -23,6 +24,11 @@ class Claim {
   // Asks the process that has it to cancel the sweep.
   static absl::Status AskToCancel(const Path& data, const std::string& sweep);
   bool AskedToCancel() const;
+
+  // Lets other processes follow the sweep. Until its owner has published any,
+  // the progress is empty.
+  void Publish(const pb::Progress& progress) const;
+  static pb::Progress Published(const Path& data, const std::string& sweep);
 
   absl::Status SaveEnvironment(const pb::Execution& execution) const;
   // Fails if the values are gone, as after restoring a backup.
