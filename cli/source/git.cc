@@ -1,5 +1,6 @@
 #include "cli/source/git.h"
 
+#include <fnmatch.h>
 #include <re2/re2.h>
 
 #include "absl/strings/escaping.h"
@@ -45,15 +46,22 @@ absl::Status NoCommit(const UserRepository& repository, const std::string& name,
 }
 
 absl::StatusOr<std::string> DefaultBranch(const UserRepository& repository) {
-  for (const char* pattern :
-       {"remotes/origin/HEAD", "remotes/*/HEAD", "heads/main", "heads/master",
-        "remotes/origin/main", "remotes/origin/master"}) {
-    ASSIGN_OR_RETURN(std::string name,
-                     repository.Git({"for-each-ref", "--count=1",
-                                     "--format=%(if)%(symref)%(then)%(symref:"
-                                     "short)%(else)%(refname:short)%(end)",
-                                     absl::StrCat("refs/", pattern)}));
-    if (!name.empty()) return name;
+  const std::vector<std::string> patterns = {
+      "refs/remotes/origin/HEAD", "refs/remotes/*/HEAD",
+      "refs/heads/main",          "refs/heads/master",
+      "refs/remotes/origin/main", "refs/remotes/origin/master"};
+  std::vector<std::string> arguments = {
+      "for-each-ref",
+      "--format=%(refname) "
+      "%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"};
+  arguments.insert(arguments.end(), patterns.begin(), patterns.end());
+  ASSIGN_OR_RETURN(const std::string refs, repository.Git(arguments));
+  for (const std::string& pattern : patterns) {
+    for (const absl::string_view line : absl::StrSplit(refs, '\n')) {
+      const std::pair<std::string, std::string> ref = absl::StrSplit(line, ' ');
+      if (fnmatch(pattern.c_str(), ref.first.c_str(), 0) == 0)
+        return ref.second;
+    }
   }
   return Problem(
       "cannot tell what to compare with",

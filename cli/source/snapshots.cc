@@ -45,6 +45,24 @@ absl::StatusOr<bool> MayConvert(const ObjectStore& store,
 
 }  // namespace
 
+absl::StatusOr<std::vector<std::string>> ListUntracked(
+    const UserRepository& git) {
+  ASSIGN_OR_RETURN(
+      std::vector<std::string> paths,
+      git.GitList({"ls-files", "-z", "--others", "--exclude-standard",
+                   "--exclude=__pycache__"}));
+  std::vector<std::string> environments;
+  for (const std::string& path : paths) {
+    if (absl::EndsWith(path, "/pyvenv.cfg"))
+      environments.emplace_back(FolderOf(path));
+  }
+  std::erase_if(paths, [&](const std::string& path) {
+    return std::ranges::any_of(
+        environments, [&](const auto& it) { return IsWithin(path, it); });
+  });
+  return paths;
+}
+
 absl::StatusOr<Snapshots> Snapshots::Make(const Path& home, bool remote) {
   // As a cache entry, it is trimmed in time if this process is killed.
   RETURN_IF_ERROR(MakePrivateFolder(home / "cache"));
@@ -105,21 +123,10 @@ absl::Status Snapshots::FetchMissing(const UserRepository& git,
 }
 
 absl::StatusOr<std::string> Snapshots::Untracked(const UserRepository& git) {
-  ASSIGN_OR_RETURN(
-      const std::vector<std::string> paths,
-      git.GitList({"ls-files", "-z", "--others", "--exclude-standard",
-                   "--exclude=__pycache__"}));
-  std::vector<std::string> environments;
-  for (const std::string& path : paths) {
-    if (absl::EndsWith(path, "/pyvenv.cfg"))
-      environments.emplace_back(FolderOf(path));
-  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, ListUntracked(git));
   std::string list;
   uint64_t bytes = 0;
   for (const std::string& path : paths) {
-    if (std::ranges::any_of(environments,
-                            [&](const auto& it) { return IsWithin(path, it); }))
-      continue;
     if (absl::EndsWith(path, "/")) {
       notes_.insert(
           ValidUtf8(path) +

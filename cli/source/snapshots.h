@@ -10,6 +10,11 @@
 
 namespace reprise {
 
+// The untracked files that belong to head: not those that are ignored, nor
+// Python's caches and environments. A repository within ends in a slash.
+absl::StatusOr<std::vector<std::string>> ListUntracked(
+    const UserRepository& git);
+
 // Turns commits and the work tree into sources, whose objects it keeps in a
 // store of its own that borrows the user's.
 class Snapshots {

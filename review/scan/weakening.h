@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace reprise::scan {
+
+struct Weakened {
+  std::string why;
+  // Of a bound or a tolerance; otherwise empty.
+  std::string old_value;
+  std::string new_value;
+};
+
+// Whether the assertion `now` lets more pass than `before`, which it replaces.
+// Both are masked code. Another expected value alone is no weakening.
+std::optional<Weakened> Weakening(absl::string_view before,
+                                  absl::string_view now);
+
+}  // namespace reprise::scan
