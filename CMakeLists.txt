@@ -8,6 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/archives.cmake)
 include(cmake/embed.cmake)
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -17,6 +18,7 @@ add_subdirectory(coordinator)
 add_subdirectory(agent)
 add_subdirectory(review)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 option(REPRISE_TESTS "Build the tests" ON)
 if(REPRISE_TESTS)

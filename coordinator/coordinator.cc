@@ -8,6 +8,7 @@
 #include "common/git/object_store.h"
 #include "common/process/process.h"
 #include "coordinator/identity.h"
+#include "coordinator/services/loans_service.h"
 #include "coordinator/services/services.h"
 
 namespace reprise {
@@ -39,11 +40,6 @@ void Listen(const CoordinatorOptions& options, const Identity& identity,
                                .SetMaxThreads(kMaxThreads));
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 4 * kKeepaliveMs);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(
-      GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveMs / 2);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
 
   // A descriptor for each agent is more than the usual soft limit allows.
   rlimit files{};
@@ -76,6 +72,11 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
   const bool embedded = options.listen.empty();
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(
+      GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveMs / 2);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   Contact contact;
   int port = 0;
   if (!embedded) {
@@ -102,6 +103,7 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
     Listen(options, identity, builder, port);
   }
   parts->services = MakeServices(*parts->hub, embedded);
+  if (!embedded) parts->services.push_back(MakeLoansService(*parts->hub));
   for (const auto& service : parts->services)
     builder.RegisterService(service.get());
   grpc::EnableDefaultHealthCheckService(true);
@@ -120,7 +122,15 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
 }
 
 Connection Coordinator::Connect() {
-  return Connection::Embedded(*parts_->server);
+  return Connection::Embedded(*parts_->server, parts_->hub->owner_secret());
+}
+
+void Coordinator::Admit(const Fd& socket) {
+  ServeOver(*parts_->server, socket);
+}
+
+void Coordinator::Fail(const std::string& sweep, absl::string_view why) {
+  parts_->hub->Call([&](Engine& engine) { engine.Fail(sweep, why); });
 }
 
 const std::string& Coordinator::address() const { return parts_->address; }

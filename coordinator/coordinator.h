@@ -12,7 +12,7 @@ namespace reprise {
 
 struct CoordinatorOptions {
   Path data;
-  // HOST:PORT, served over TLS. Empty: only this process can connect.
+  // HOST:PORT, served over TLS. Empty: only this process, and what it admits.
   std::string listen;
   // The address for join strings. Empty: that of `listen`, or this host's name.
   std::string advertise;
@@ -31,6 +31,13 @@ class Coordinator {
 
   // From this process.
   Connection Connect();
+
+  // Serves whoever is at the other end of `socket`. With an embedded
+  // coordinator, they have the rights of an agent.
+  void Admit(const Fd& socket);
+
+  // Ends a sweep without a verdict.
+  void Fail(const std::string& sweep, absl::string_view why);
 
   // As join strings have it.
   const std::string& address() const;

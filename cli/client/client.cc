@@ -5,6 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "agent/agent.h"
 #include "cli/client/home.h"
+#include "cli/fleet/borrowed.h"
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -75,6 +76,7 @@ struct Client::Parts {
 
   std::unique_ptr<Coordinator> coordinator;
   Connection connection;
+  std::unique_ptr<BorrowedHosts> borrowed;
   std::unique_ptr<Agent> agent;
   std::thread agent_thread;
   bool reached = false;
@@ -95,7 +97,11 @@ absl::StatusOr<Client> Client::Embedded(const Local& local) {
   auto parts = std::make_unique<Parts>();
   ASSIGN_OR_RETURN(parts->coordinator, Coordinator::Start({.data = home}));
   parts->connection = parts->coordinator->Connect();
-  if (local.slots > 0) {
+  if (!local.ssh.empty()) {
+    ASSIGN_OR_RETURN(
+        parts->borrowed,
+        BorrowedHosts::Start(local.ssh, local.ssh_slots, *parts->coordinator));
+  } else if (local.slots > 0) {
     AgentOptions options{.name = HostName(), .cache_bytes = local.cache_bytes};
     options.slots.set_slots(local.slots);
     options.slots.set_data(home);
@@ -137,6 +143,8 @@ absl::StatusOr<TransferSize> Client::Upload(const ObjectStore& store,
 
 absl::StatusOr<std::string> Client::Submit(const ObjectStore& store,
                                            pb::SweepSpec spec) {
+  // Labels choose among a fleet's agents. These hosts were chosen by name.
+  if (parts_->borrowed) spec.clear_labels();
   // With a key, a submission whose answer was lost can be repeated.
   if (spec.key().empty()) spec.set_key(absl::BytesToHexString(RandomBytes(16)));
   ASSIGN_OR_RETURN(const pb::SweepId id,
@@ -157,6 +165,9 @@ absl::StatusOr<pb::Report> Client::Follow(const std::string& id,
   while (stream->Read(&update) && !update.has_report()) {
     parts_->reached = true;
     progress.Update(update.progress());
+    if (!parts_->borrowed) continue;
+    if (const absl::Status hosts = parts_->borrowed->status(); !hosts.ok())
+      parts_->coordinator->Fail(id, hosts.message());
   }
   const absl::Status status = parts_->connection.Explain(stream->Finish());
   if (update.has_report()) return std::move(*update.mutable_report());

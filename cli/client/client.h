@@ -25,6 +25,8 @@ class Client {
     uint64_t cache_bytes = kDefaultCacheBytes;
     // Hosts whose agents do the work, in place of this machine.
     std::vector<std::string> ssh;
+    // On each of those. Zero: its CPUs.
+    uint32_t ssh_slots = 0;
   };
   static absl::StatusOr<Client> Embedded(const Local& local);
 

@@ -3,11 +3,16 @@
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
+#include <thread>
+
 #include "cli/client/home.h"
 #include "cli/command.h"
+#include "cli/fleet/agent_settings.h"
+#include "cli/fleet/loan.h"
+#include "cli/fleet/relay.h"
 #include "cli/output.h"
-#include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/process/bundle.h"
 #include "common/process/process.h"
 #include "common/process/signals.h"
 
@@ -27,29 +32,20 @@ absl::Status ReadFolders(
   return absl::OkStatus();
 }
 
-absl::StatusOr<AgentOptions> ReadOptions(const Settings& settings) {
-  AgentOptions options{.back_off = settings.Has("back-off")};
+absl::StatusOr<AgentOptions> ReadOptions(const Settings& settings,
+                                         const AgentLimits& limits) {
+  AgentOptions options{.cache_bytes = limits.cache_bytes,
+                       .back_off = settings.Has("back-off"),
+                       .idle_seconds = limits.idle_seconds};
   pb::SlotConfig& slots = options.slots;
-  ASSIGN_OR_RETURN(const int64_t count,
-                   settings.Integer("slots", AvailableCpus(), 1, kMaxSlots));
-  ASSIGN_OR_RETURN(const uint64_t memory, settings.Bytes("run-memory", 0));
-  ASSIGN_OR_RETURN(options.cache_bytes,
-                   settings.Bytes("cache-size", kDefaultCacheBytes));
-  ASSIGN_OR_RETURN(options.idle_seconds,
-                   settings.Seconds("leave-after", 0, kMaxSeconds));
   RETURN_IF_ERROR(
       ReadFolders(settings, "allow-read", *slots.mutable_allow_read()));
   RETURN_IF_ERROR(
       ReadFolders(settings, "allow-write", *slots.mutable_allow_write()));
-  for (const std::string& name : settings.List("env")) {
-    if (name.find('=') != std::string::npos) {
-      return settings.Refuse(
-          "env", "give only the name, and set the variable for the agent");
-    }
+  for (const std::string& name : settings.List("env"))
     slots.add_pass_environment(name);
-  }
-  slots.set_slots(count);
-  slots.set_run_memory_bytes(memory);
+  slots.set_slots(limits.slots > 0 ? limits.slots : AvailableCpus());
+  slots.set_run_memory_bytes(limits.run_memory_bytes);
   slots.add_hidden(HomePath());
   slots.set_confined(!settings.Has("unconfined"));
   if (slots.confined() && !CanConfine()) {
@@ -74,66 +70,98 @@ absl::StatusOr<AgentOptions> ReadOptions(const Settings& settings) {
   return options;
 }
 
-absl::StatusOr<int> Work(Invocation& invocation) {
-  ASSIGN_OR_RETURN(const std::optional<Join> join,
-                   FindJoin(/*for_agent=*/true));
-  EraseEnv("REPRISE_JOIN");
-  if (!join) {
-    return Problem("the agent has no join string", "",
-                   "get one from `reprise token create --role agent`, and put "
-                   "it in REPRISE_JOIN or "
-                   "give it to `reprise login`");
-  }
-  ASSIGN_OR_RETURN(const int64_t niceness,
-                   invocation.settings.Integer("nice", 0, 0, 19));
-  ASSIGN_OR_RETURN(const AgentOptions options,
-                   ReadOptions(invocation.settings));
-  // Threads and processes that start from here on inherit it.
-  if (niceness > 0) setpriority(PRIO_PROCESS, 0, static_cast<int>(niceness));
-  SetLogLevel("info");
-  spdlog::info("{} for {}; runs are {}", Plural(options.slots.slots(), "slot"),
-               join->address,
-               options.slots.confined() ? "confined" : "NOT confined");
-  Agent agent(Connection::Dial(*join), options);
+// Runs the agent. `companion` runs beside it until asked to stop, and may end
+// it.
+absl::Status Serve(
+    const Connection& connection, const AgentOptions& options,
+    const std::function<absl::Status(Agent&, const std::stop_token&)>&
+        companion) {
+  Agent agent(connection, options);
   const OnInterrupt on_interrupt([&] {
     if (Interrupts() > 1) return agent.Stop();
     spdlog::info("finishing the work in hand; a second signal stops at once");
     agent.Drain();
   });
+  absl::Status outcome;
+  std::jthread beside(
+      [&](const std::stop_token& stop) { outcome = companion(agent, stop); });
   RETURN_IF_ERROR(agent.Run());
+  beside.request_stop();
+  beside.join();
+  return outcome;
+}
+
+absl::Status ServeCommand(const AgentOptions& options) {
+  ASSIGN_OR_RETURN(const Relay relay, Relay::Open());
+  return Serve(Connection::Over(relay.socket()), options,
+               [&](Agent& agent, const std::stop_token& stop) {
+                 absl::Status status = relay.Run(stop);
+                 agent.Stop();
+                 return status;
+               });
+}
+
+absl::Status ServeFleet(const Join& join, const AgentOptions& options,
+                        const std::string& until) {
+  SetLogLevel("info");
+  spdlog::info("{} for {}; runs are {}", Plural(options.slots.slots(), "slot"),
+               join.address,
+               options.slots.confined() ? "confined" : "NOT confined");
+  const Connection connection = Connection::Dial(join);
+  return Serve(connection, options,
+               [&](Agent& agent, const std::stop_token& stop) {
+                 if (until.empty()) return absl::OkStatus();
+                 absl::Status status = AwaitEnd(connection, until, stop);
+                 agent.Drain();
+                 return status;
+               });
+}
+
+absl::StatusOr<int> Work(Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  std::optional<Join> join;
+  if (!settings.Has("stdio")) {
+    ASSIGN_OR_RETURN(join, FindJoin(/*for_agent=*/true));
+    if (!join) {
+      return Problem("the agent has no join string", "",
+                     "get one from `reprise token create --role agent`, and "
+                     "put it in REPRISE_JOIN or give it to `reprise login`");
+    }
+  }
+  EraseEnv("REPRISE_JOIN");
+  ASSIGN_OR_RETURN(const AgentLimits limits, ReadAgentLimits(settings));
+  if (settings.Has("until") && settings.Text("until").empty())
+    return settings.Refuse("until", "the sweep's id is empty");
+  ASSIGN_OR_RETURN(const AgentOptions options, ReadOptions(settings, limits));
+  const Fd program_in_use = HoldBundle();
+  // Threads and processes that start from here on inherit it.
+  if (limits.niceness > 0) setpriority(PRIO_PROCESS, 0, limits.niceness);
+  RETURN_IF_ERROR(join ? ServeFleet(*join, options, settings.Text("until"))
+                       : ServeCommand(options));
   return 0;
 }
 
 }  // namespace
 
 Verb AgentVerb() {
-  return {
-      .name = "agent",
-      .summary = "Lend this machine to a fleet",
-      .examples =
-          "  REPRISE_JOIN=... reprise agent\n"
-          "  reprise agent --slots 4 --nice 19 --back-off --leave-after 1h    "
-          "on a shared server",
-      .settings =
-          {{"data", kValue, "DIR", "Where to keep caches [REPRISE_HOME/agent]"},
-           {"slots", kValue, "N", "Runs at a time [the CPUs available]"},
-           {"name", kValue, "NAME", "For reports [the host's name]"},
-           {"nice", kValue, "N", "Run at this niceness, up to 19"},
-           {"run-memory", kValue, "SIZE",
-            "Give back a sweep whose runs need more than this"},
-           {"cache-size", kValue, "SIZE", "Keep caches below this [20G]"},
-           {"back-off", kSwitch, "",
-            "Use only the CPUs that other people leave free"},
-           {"leave-after", kValue, "TIME", "End after this long without work"},
-           {"allow-read", kList, "DIR",
-            "A folder that runs may also read; repeatable"},
-           {"allow-write", kList, "DIR",
-            "A folder that runs may also write; repeatable"},
-           {"env", kList, "NAME",
-            "A variable of the agent's that runs get too; repeatable"},
-           {"unconfined", kSwitch, "",
-            "Let submitted code do all that this account can"}},
-      .run = Work};
+  std::vector<Setting> settings = {
+      {"data", kValue, "DIR", "Where to keep caches [REPRISE_HOME/agent]"},
+      {"name", kValue, "NAME", "For reports [the host's name]"},
+      {"until", kValue, "ID", "End once this sweep has ended"}};
+  std::ranges::copy(AgentSettings(), std::back_inserter(settings));
+  settings.push_back(
+      {"stdio", kSwitch, "",
+       "For --ssh: serve the command at the other end of stdin and stdout"});
+  return {.name = "agent",
+          .summary = "Lend this machine to a fleet",
+          .examples =
+              "  REPRISE_JOIN=... reprise agent\n"
+              "  reprise agent --slots 4 --nice 19 --back-off --leave-after 1h "
+              "   on a shared server\n"
+              "  reprise agent --until 7k3mqa                                  "
+              "   in a CI job",
+          .settings = std::move(settings),
+          .run = Work};
 }
 
 }  // namespace reprise

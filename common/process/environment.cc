@@ -84,8 +84,6 @@ std::optional<Path> FindProgram(const std::string& name,
   return std::nullopt;
 }
 
-Path ThisProgram() { return "/proc/self/exe"; }
-
 std::string HostName() {
   char name[256] = "";
   gethostname(name, sizeof name - 1);

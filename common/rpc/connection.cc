@@ -1,7 +1,10 @@
 #include "common/rpc/connection.h"
 
+#include <fcntl.h>
 #include <grpc/support/log.h>
+#include <grpcpp/create_channel_posix.h>
 #include <grpcpp/security/tls_credentials_options.h>
+#include <grpcpp/server_posix.h>
 #include <spdlog/spdlog.h>
 
 #include <cstdlib>
@@ -11,6 +14,11 @@
 #include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+
+#if __has_include("absl/log/initialize.h")
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#endif
 
 namespace reprise {
 namespace {
@@ -44,6 +52,21 @@ grpc::ChannelArguments CommonArguments() {
   return arguments;
 }
 
+grpc::ChannelArguments PingingArguments(int timeout_ms) {
+  grpc::ChannelArguments arguments = CommonArguments();
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, timeout_ms);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  return arguments;
+}
+
+// gRPC closes the descriptor that it is given.
+int CopyForGrpc(const Fd& socket) {
+  fcntl(socket.get(), F_SETFL, O_NONBLOCK);
+  return fcntl(socket.get(), F_DUPFD_CLOEXEC, 0);
+}
+
 }  // namespace
 
 Connection Connection::Dial(const Join& join) {
@@ -55,11 +78,7 @@ Connection Connection::Dial(const Join& join) {
   options.set_certificate_verifier(
       tls::ExternalCertificateVerifier::Create<PinVerifier>(join.pin));
 
-  grpc::ChannelArguments arguments = CommonArguments();
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * kKeepaliveMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  grpc::ChannelArguments arguments = PingingArguments(2 * kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
   // Despite its name, this is how long one attempt to connect may take.
@@ -75,10 +94,24 @@ Connection Connection::Dial(const Join& join) {
   return connection;
 }
 
-Connection Connection::Embedded(grpc::Server& server) {
+Connection Connection::Embedded(grpc::Server& server, std::string secret) {
   Connection connection;
+  connection.join_.secret = std::move(secret);
   connection.channel_ = server.InProcessChannel(CommonArguments());
   return connection;
+}
+
+Connection Connection::Over(const Fd& socket) {
+  // On a slow line, the answer to a ping may queue behind megabytes of source.
+  constexpr int kPingPatienceMs = 3'600'000;
+  Connection connection;
+  connection.channel_ = grpc::CreateCustomInsecureChannelFromFd(
+      "coordinator", CopyForGrpc(socket), PingingArguments(kPingPatienceMs));
+  return connection;
+}
+
+void ServeOver(grpc::Server& server, const Fd& socket) {
+  grpc::AddInsecureChannelFromFd(&server, CopyForGrpc(socket));
 }
 
 std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
@@ -122,9 +155,16 @@ grpc::Status ToGrpc(const absl::Status& status) {
 void QuietGrpc() {
   // Debian's Abseil looks for deadlocks at each of gRPC's locks, which is slow.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#if __has_include("absl/log/initialize.h")
+  absl::InitializeLog();
+  if (std::getenv("REPRISE_LOG") == nullptr)
+    absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+#endif
+#if GRPC_CPP_VERSION_MINOR < 65  // Later versions log through Abseil.
   gpr_set_log_function([](gpr_log_func_args* line) {
     spdlog::debug("grpc: {}", line->message);
   });
+#endif
 }
 
 }  // namespace reprise

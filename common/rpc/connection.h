@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "common/base/fd.h"
 #include "common/rpc/join.h"
 
 namespace reprise {
@@ -22,7 +23,10 @@ class Connection {
   // Over TLS, to the holder of the pinned key and no other.
   static Connection Dial(const Join& join);
   // To a coordinator in this process.
-  static Connection Embedded(grpc::Server& server);
+  static Connection Embedded(grpc::Server& server, std::string secret);
+  // Over a socket that is connected and private already. It pings, so that
+  // something comes back every kKeepaliveMs, and it is never made anew.
+  static Connection Over(const Fd& socket);
 
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
 
@@ -53,9 +57,12 @@ class Connection {
   Join join_;
 };
 
+// The other end of Connection::Over.
+void ServeOver(grpc::Server& server, const Fd& socket);
+
 grpc::Status ToGrpc(const absl::Status& status);
 
-// Sends gRPC's own log to the debug log.
+// Keeps gRPC's own log off the terminal, unless REPRISE_LOG asks for it.
 void QuietGrpc();
 
 }  // namespace reprise

@@ -1,8 +1,10 @@
 #include "coordinator/services/hub.h"
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "common/base/digest.h"
 #include "common/base/status.h"
 
 namespace reprise {
@@ -10,7 +12,9 @@ namespace reprise {
 absl::StatusOr<std::unique_ptr<Hub>> Hub::Open(Engine::Options options) {
   std::unique_ptr<Hub> hub(new Hub);
   hub->data_ = options.data;
-  if (!options.embedded) {
+  if (options.embedded) {
+    hub->owner_secret_ = absl::WebSafeBase64Escape(RandomBytes(24));
+  } else {
     ASSIGN_OR_RETURN(hub->tokens_, Tokens::Open(options.data));
   }
   options.on_report = [self = hub.get()] {
@@ -34,18 +38,22 @@ void Hub::Settle() {
 
 absl::StatusOr<pb::Token> Hub::Authorize(const grpc::ServerContextBase& context,
                                          pb::Token::Role role) {
-  pb::Token token;
-  if (!tokens_) {
-    token.set_name("local");
-    return token;
-  }
   absl::string_view secret;
   if (const auto header = context.client_metadata().find("authorization");
       header != context.client_metadata().end()) {
     secret = absl::StripPrefix({header->second.data(), header->second.size()},
                                "Bearer ");
   }
-  ASSIGN_OR_RETURN(token, tokens_->Check(secret));
+  pb::Token token;
+  if (tokens_) {
+    ASSIGN_OR_RETURN(token, tokens_->Check(secret));
+  } else if (Sha256Of(secret) == Sha256Of(owner_secret_)) {
+    token.set_name("local");
+    return token;
+  } else {
+    token.set_name("ssh");
+    token.set_role(pb::Token::agent);
+  }
   if (token.role() == role ||
       (role == pb::Token::view && token.role() == pb::Token::submit)) {
     return token;

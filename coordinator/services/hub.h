@@ -17,10 +17,13 @@ namespace reprise {
 // Any thread may use it.
 class Hub {
  public:
-  // An embedded hub has no tokens: it is reachable only from its own process.
+  // An embedded hub stores no tokens. Its `owner_secret` may do everything, and
+  // any other caller is an agent on a borrowed host.
   static absl::StatusOr<std::unique_ptr<Hub>> Open(Engine::Options options);
 
   const Path& data() const { return data_; }
+  // Empty unless the hub is embedded.
+  const std::string& owner_secret() const { return owner_secret_; }
 
   // The caller's token, if it is live and has the role. A submit token may
   // view.
@@ -47,6 +50,7 @@ class Hub {
   void Settle();
 
   Path data_;
+  std::string owner_secret_;
   std::mutex mutex_;
   std::condition_variable reported_;
   uint64_t reports_ = 0;

@@ -1,0 +1,20 @@
+FROM debian:12 AS build
+WORKDIR /source
+COPY scripts/install-packages scripts/
+RUN scripts/install-packages build
+COPY . .
+RUN scripts/build packages
+
+# Add your projects' toolchains here, or in an image that starts from this one.
+FROM debian:12-slim
+COPY --from=build /source/build/packages/*.deb /tmp/
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends /tmp/*.deb ca-certificates openssh-client \
+      python3 python3-pip python3-pytest python3-venv \
+ && rm -rf /tmp/*.deb /var/lib/apt/lists/* \
+ && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/reprise reprise \
+ && install -d -m 700 -o reprise -g reprise /run/reprise
+COPY packaging/docker/reprise-entry /usr/local/bin/
+USER 10001:10001
+ENV REPRISE_HOME=/var/lib/reprise
+CMD ["reprise", "agent"]
