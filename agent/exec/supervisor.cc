@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "absl/strings/str_cat.h"
 #include "agent/exec/descendants.h"
 #include "agent/exec/sandbox.h"
 #include "common/base/status.h"
@@ -27,14 +28,14 @@ constexpr milliseconds kFrozen(1'000);
 
 // Runs in the parent's memory, so it only makes system calls. It returns only
 // if it fails. `fds` is scratch space that holds the child's descriptors.
-void Execute(const Launch& launch, std::vector<int>& fds, char** arguments,
-             char** environment) {
+void Execute(const Launch& launch, const Path& program, bool own_session,
+             std::vector<int>& fds, char** arguments, char** environment) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   for (const int number : {SIGINT, SIGQUIT, SIGPIPE, SIGHUP})
     signal(number, SIG_DFL);
-  setsid();
+  if (own_session) setsid();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (chdir(launch.directory.c_str()) != 0) return;
   if (launch.sandbox >= 0 && !EnterSandbox(launch.sandbox)) return;
@@ -42,7 +43,7 @@ void Execute(const Launch& launch, std::vector<int>& fds, char** arguments,
   for (int& fd : fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, count);
   for (int target = 0; target < count; ++target) dup2(fds[target], target);
   syscall(SYS_close_range, count, ~0U, 0);
-  execve(launch.program.c_str(), arguments, environment);
+  execve(program.c_str(), arguments, environment);
 }
 
 std::optional<Exit> TryReap(pid_t pid) {
@@ -88,15 +89,30 @@ Supervisor::~Supervisor() { KillAll(); }
 absl::StatusOr<pid_t> Supervisor::Spawn(const Launch& launch) {
   const std::vector<std::string> assignments = Assignments(launch.environment);
   std::vector<char*> environment = Pointers(assignments);
-  std::vector<char*> arguments = Pointers(launch.arguments);
+  Path program = launch.program;
+  std::vector<std::string> words = launch.arguments;
   std::vector<int> fds = launch.fds;
   fds.insert(fds.begin(), empty_input_.get());
 
+  Fd input;
+  if (foreground) {
+    // The slot's own stdin is its socket.
+    input = Fd(open(absl::StrCat("/proc/", getppid(), "/fd/0").c_str(),
+                    O_RDONLY | O_CLOEXEC));
+    fds[0] = input.valid() ? input.get() : fds[0];
+    fds[1] = STDOUT_FILENO;
+    fds[2] = STDERR_FILENO;
+    words.front() = program;
+    words.insert(words.begin(), foreground->begin(), foreground->end());
+    program = words.front();
+  }
+  std::vector<char*> arguments = Pointers(words);
   // posix_spawn has no step at which to enter the sandbox.
   volatile int error = 0;
   const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) {
-    Execute(launch, fds, arguments.data(), environment.data());
+    Execute(launch, program, !foreground, fds, arguments.data(),
+            environment.data());
     error = errno;
     _exit(127);
   }
@@ -141,7 +157,10 @@ absl::StatusOr<Supervisor::Woken> Supervisor::Await(const Wait& wait) {
     if (fds[4].revents != 0) {
       signalfd_siginfo ignored;
       std::ignore = read(child_signals_.get(), &ignored, sizeof ignored);
-      if (const auto exit = TryReap(wait.pid)) return Woken{.exit = exit};
+      if (const auto exit = TryReap(wait.pid)) {
+        last_exit_status_ = ExitStatus(exit->wait_status);
+        return Woken{.exit = exit};
+      }
     }
     for (const int stream : {0, 1}) {
       if (fds[stream].revents != 0)

@@ -26,9 +26,6 @@ struct Launch {
   std::vector<int> fds;
   // A Landlock ruleset, or -1.
   int sandbox = -1;
-  // It keeps the slot's session and standard streams, in place of descriptors 0
-  // to 2.
-  bool foreground = false;
 };
 
 struct Exit {
@@ -50,6 +47,12 @@ class Supervisor {
 
   // A program that cannot be executed gives kFailedPrecondition.
   absl::StatusOr<pid_t> Spawn(const Launch& launch);
+
+  // While this is set, processes keep the slot's session, get the terminal in
+  // place of their standard streams, and are started through these words.
+  std::optional<std::vector<std::string>> foreground;
+  // Of the last process that was seen to end.
+  int last_exit_status() const { return last_exit_status_; }
 
   struct Wait {
     int fd = -1;    // Until this is readable,
@@ -93,6 +96,7 @@ class Supervisor {
   uint64_t memory_limit_;
   Instant memory_checked_;
   uint64_t memory_kills_;
+  int last_exit_status_ = 0;
   Fd child_signals_;
   Fd empty_input_;
 };

@@ -13,6 +13,13 @@ def _start() -> None:
     if os.environ.pop("REPRISE_HASH_SEED", "") == os.environ.get("PYTHONHASHSEED"):
         del os.environ["PYTHONHASHSEED"]
 
+    # Also for this process alone, or its workers would all draw the same numbers.
+    seed = os.environ.pop("REPRISE_RANDOM_SEED", "")
+    if seed:
+        import _reprise_seeds
+
+        _reprise_seeds.pin(int(seed))
+
     # This file hides any other sitecustomize, so load that one too.
     here, ours = os.path.dirname(__file__), sys.modules.pop(__name__)
     place = sys.path.index(here)

@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "agent/exec/turn.h"
+#include "agent/slot/conditions.h"
 #include "agent/workspace/scratch.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
@@ -26,18 +27,23 @@ bool LooksLikeContention(const pb::Run& run, bool by_text) {
       by_text ? run.output().text() : run.output().summary(), kPattern);
 }
 
-// Stands in for the other slots while they are kept out, so that a race that
-// needs load still shows.
-std::vector<std::jthread> Load(const pb::SlotConfig& config) {
-  std::vector<std::jthread> threads;
-  for (uint32_t slot = 1; slot < config.slots(); ++slot) {
-    threads.emplace_back([](const std::stop_token& stop) {
-      while (!stop.stop_requested()) {
-      }
-    });
+// While it lives, a slot in the foreground gives its terminal to what it
+// starts.
+class Foreground {
+ public:
+  explicit Foreground(Workspace& workspace)
+      : supervisor_(workspace.supervisor()) {
+    const pb::SlotConfig& config = workspace.context().config;
+    if (config.foreground())
+      supervisor_.foreground.emplace(config.wrapper().begin(),
+                                     config.wrapper().end());
   }
-  return threads;
-}
+  Foreground(const Foreground&) = delete;
+  ~Foreground() { supervisor_.foreground.reset(); }
+
+ private:
+  Supervisor& supervisor_;
+};
 
 // Each arm goes first equally often.
 std::vector<uint32_t> OrderOfArms(const pb::Test& test, uint32_t round) {
@@ -53,8 +59,10 @@ std::set<uint32_t> ArmsOf(const pb::Shard& shard,
   std::set<uint32_t> arms;
   for (const pb::Test& test : shard.tests())
     arms.insert(test.arms().begin(), test.arms().end());
-  for (int arm = 0; shard.tests().empty() && arm < execution.arms_size(); ++arm)
-    arms.insert(arm);
+  for (int arm = 0; shard.tests().empty() && arm < execution.arms_size();
+       ++arm) {
+    if (!execution.arms(arm).probe()) arms.insert(arm);
+  }
   return arms;
 }
 
@@ -110,7 +118,7 @@ absl::StatusOr<pb::Listing> ShardExecutor::Execute(const pb::Shard& shard,
   for (const uint32_t arm : wanted) {
     const Stage& stage = workspace_.stage(arm);
     const std::optional<std::string>& log = stage.build_failure();
-    if (!log) continue;
+    if (!log || stage.arm().probe()) continue;
     if (arms.empty() || !shard.tests().empty()) {
       return Problem(arms.empty() ? "no tree builds"
                                   : stage.arm().name() + " does not build",
@@ -138,69 +146,172 @@ absl::StatusOr<pb::Listing> ShardExecutor::Execute(const pb::Shard& shard,
   return listing;
 }
 
+double ShardExecutor::Lap() {
+  const Instant before = std::exchange(mark_, Clock::now());
+  return ToSeconds(mark_ - before);
+}
+
 absl::Status ShardExecutor::RunRounds(const pb::Shard& shard, Arms arms,
                                       const Emit& emit) {
+  const pb::Execution& execution = workspace_.execution();
+  const pb::Trial& trial = shard.tests(0).trial();
   const bool alone = shard.purpose() == pb::ALONE;
-  const auto load =
-      alone ? Load(workspace_.context().config) : std::vector<std::jthread>();
-  Instant mark = Clock::now();
-  const Instant end = mark + FromSeconds(shard.budget_seconds());
-  const auto lap = [&mark] {
-    const Instant before = std::exchange(mark, Clock::now());
-    return ToSeconds(mark - before);
-  };
+  // It stands in for the slots that are kept out, so that a race that needs
+  // load still shows.
+  const uint32_t stand_ins = alone ? context().config.slots() - 1 : 0;
+  const auto load = Load(trial.load() ? 3 * AvailableCpus() : stand_ins);
+  mark_ = Clock::now();
+  const Instant end = mark_ + FromSeconds(shard.budget_seconds());
   sent_.clear();
   uint32_t position = 0;
+  const Deliver deliver = [&](pb::Result result) -> absl::StatusOr<bool> {
+    pb::LeaseEvent event;
+    result.set_position(position++);
+    *event.mutable_result() = std::move(result);
+    RETURN_IF_ERROR(emit(std::move(event)));
+    return mark_ <= end;
+  };
   for (uint32_t number = shard.first_round();
-       number < shard.end_round() && mark <= end; ++number) {
-    const Round round{
-        DeriveSeed(workspace_.execution().seed(), absl::StrCat(number)),
-        alone || workspace_.execution().fresh()};
-    runner_->BeginRound(round, arms);
-    for (const pb::Test& test : shard.tests()) {
-      if (mark > end) break;
-      pb::LeaseEvent event;
-      pb::Result& result = *event.mutable_result();
-      const std::vector<uint32_t> order = OrderOfArms(test, number);
-      ASSIGN_OR_RETURN(*result.mutable_fork_hazard(),
-                       runner_->Approach(test, order));
-      if (&test == &shard.tests(0)) result.set_start_up_seconds(lap());
-      for (const uint32_t arm : order) {
-        ASSIGN_OR_RETURN(*result.add_runs(), RunOnce(test, arm, round));
-      }
-      result.set_cost_seconds(lap());
-      result.set_position(position++);
-      RETURN_IF_ERROR(emit(std::move(event)));
-    }
-    RETURN_IF_ERROR(runner_->EndRound());
+       number < shard.end_round() && mark_ <= end; ++number) {
+    const Round round{TrialSeed(execution, trial, number),
+                      alone || execution.fresh()};
+    if (!arms.empty()) runner_->BeginRound(round, arms);
+    RETURN_IF_ERROR(execution.shuffle()
+                        ? RunShuffled(shard, arms, number, round, deliver)
+                        : RunRound(shard, number, round, deliver));
+    if (!arms.empty()) RETURN_IF_ERROR(runner_->EndRound());
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<pb::Run> ShardExecutor::RunOnce(const pb::Test& test,
-                                               uint32_t arm,
+absl::Status ShardExecutor::RunRound(const pb::Shard& shard, uint32_t number,
+                                     const Round& round,
+                                     const Deliver& deliver) {
+  for (const pb::Test& test : shard.tests()) {
+    pb::Result result;
+    const std::vector<uint32_t> order = OrderOfArms(test, number);
+    std::vector<uint32_t> built = order;
+    std::erase_if(built, [&](uint32_t arm) {
+      return workspace_.stage(arm).build_failure().has_value();
+    });
+    if (!built.empty()) {
+      ASSIGN_OR_RETURN(*result.mutable_fork_hazard(),
+                       runner_->Approach(test, built));
+    }
+    if (&test == &shard.tests(0)) result.set_start_up_seconds(Lap());
+    for (const uint32_t arm : order) {
+      ASSIGN_OR_RETURN(*result.add_runs(),
+                       RunOnce(shard, test, arm, number, round));
+    }
+    result.set_cost_seconds(Lap());
+    ASSIGN_OR_RETURN(const bool more, deliver(std::move(result)));
+    if (!more) break;
+  }
+  return absl::OkStatus();
+}
+
+// All of the sweep's tests run, whichever of them the shard wants results of.
+absl::Status ShardExecutor::RunShuffled(const pb::Shard& shard, Arms arms,
+                                        uint32_t number, const Round& round,
+                                        const Deliver& deliver) {
+  std::map<std::pair<uint32_t, std::string>, const pb::Test*> order;
+  for (const auto& [place, test] : shard.companions())
+    order[{DeriveSeed(round.seed, test.name()), test.name()}] = &test;
+  absl::flat_hash_map<std::string, pb::Result> results;
+  for (size_t turn = 0; turn < arms.size(); ++turn) {
+    const uint32_t arm = arms[(turn + number) % arms.size()];
+    std::vector<pb::Test> tests;
+    for (const auto& [key, test] : order) {
+      if (std::ranges::count(test->arms(), arm) > 0) tests.push_back(*test);
+    }
+    ASSIGN_OR_RETURN(std::vector<pb::Run> runs, RunTogether(tests, arm));
+    for (size_t i = 0; i < tests.size(); ++i) {
+      runs[i].set_arm(arm);
+      runs[i].set_seed(round.seed);
+      *results[tests[i].name()].add_runs() = std::move(runs[i]);
+    }
+    RETURN_IF_ERROR(workspace_.stage(arm).Reset().status());
+  }
+  const double cost = Lap() / shard.tests_size();
+  for (const pb::Test& test : shard.tests()) {
+    pb::Result& result = results[test.name()];
+    // A round is long enough for any other slot to have been there.
+    for (pb::Run& run : *result.mutable_runs())
+      RETURN_IF_ERROR(Complete(
+          test, !shard.exclusive() && context().config.slots() > 1, run));
+    result.set_cost_seconds(cost);
+    RETURN_IF_ERROR(deliver(std::move(result)).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<pb::Run>> ShardExecutor::RunTogether(
+    std::span<const pb::Test> tests, uint32_t arm) {
+  const Foreground foreground(workspace_);
+  return runner_->RunTogether(tests, arm);
+}
+
+absl::StatusOr<pb::Run> ShardExecutor::RunOnce(const pb::Shard& shard,
+                                               const pb::Test& test,
+                                               uint32_t arm, uint32_t number,
                                                const Round& round) {
   Stage& stage = workspace_.stage(arm);
-  const Context& context = workspace_.context();
+  pb::Run run;
+  const absl::Cleanup plain = [&stage] { stage.SetTrial({}); };
   const bool crowded = HasCompany(turn_);
-  ASSIGN_OR_RETURN(pb::Run run, runner_->Run(test, arm));
+  if (stage.build_failure()) {
+    run.set_outcome(pb::Run::FAILED);
+    run.set_arm(arm);
+    run.mutable_output()->set_summary("the tree does not build");
+    return run;
+  }
+  stage.SetTrial(
+      TrialVariables(stage, workspace_.execution(), test.trial(), number));
+  if (test.trial().twin())
+    RETURN_IF_ERROR(StartTwin(*runner_, stage, test, arm, round));
+  if (test.trial().after().empty()) {
+    const Foreground foreground(workspace_);
+    ASSIGN_OR_RETURN(run, runner_->Run(test, arm));
+    // A runner that reads its process's output has seen none.
+    if (context().config.foreground() && !runner_->NeedsPython()) {
+      const int status = workspace_.supervisor().last_exit_status();
+      run.set_outcome(status == 0 ? pb::Run::PASSED : pb::Run::FAILED);
+      run.mutable_output()->set_summary(
+          status == 0 ? "" : absl::StrCat("exit status ", status));
+    }
+  } else {
+    std::vector<pb::Test> tests;
+    for (const uint32_t before : test.trial().after())
+      tests.push_back(shard.companions().at(before));
+    tests.push_back(test);
+    ASSIGN_OR_RETURN(std::vector<pb::Run> runs, RunTogether(tests, arm));
+    run = std::move(runs.back());
+  }
+  if (test.trial().twin()) Supervisor::KillAll();
   run.set_arm(arm);
   run.set_seed(round.seed);
+  RETURN_IF_ERROR(Complete(test, crowded, run));
+  RETURN_IF_ERROR(stage.Reset().status());
+  return run;
+}
+
+absl::Status ShardExecutor::Complete(const pb::Test& test, bool crowded,
+                                     pb::Run& run) {
   if (run.outcome() == pb::Run::FAILED) {
-    RETURN_IF_ERROR(context.CheckBlame(run.exit_status(), run.output().text()));
+    RETURN_IF_ERROR(
+        context().CheckBlame(run.exit_status(), run.output().text()));
     run.set_crowded(crowded || HasCompany(turn_));
     run.set_contention(LooksLikeContention(run, test.file().empty()));
   }
   pb::Output& output = *run.mutable_output();
-  output.set_summary(ValidUtf8(context.Redact(output.summary())));
+  output.set_summary(ValidUtf8(context().Redact(output.summary())));
   if (sent_.insert(run.fingerprint()).second) {
     output.set_text(
-        Abridge(context.Redact(output.text()), kMaxKeptOutputBytes - 16));
+        Abridge(context().Redact(output.text()), kMaxKeptOutputBytes - 16));
   } else {
     output.clear_text();
   }
-  RETURN_IF_ERROR(stage.Reset().status());
-  return run;
+  return absl::OkStatus();
 }
 
 }  // namespace reprise

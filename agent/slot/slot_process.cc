@@ -26,11 +26,15 @@ absl::StatusOr<std::unique_ptr<SlotProcess>> SlotProcess::Start(
   }
   Fd near(ends[0]);
   const Fd far(ends[1]);
-  Command command{.arguments = {ThisProgram(), "slot"}, .own_session = true};
+  Command command{.arguments = {ThisProgram(), "slot"},
+                  .own_session = !config.foreground()};
   command.environment.erase("REPRISE_JOIN");
   const std::lock_guard lock(mutex);
-  ASSIGN_OR_RETURN(const pid_t pid, reprise::Start(command, far.get(),
-                                                   far.get(), STDERR_FILENO));
+  ASSIGN_OR_RETURN(
+      const pid_t pid,
+      reprise::Start(command, far.get(),
+                     config.foreground() ? STDOUT_FILENO : far.get(),
+                     STDERR_FILENO));
   slots.insert(pid);
   std::unique_ptr<SlotProcess> process(new SlotProcess(std::move(near), pid));
   process->stream().Write(config);

@@ -157,10 +157,7 @@ Launch Stage::NewLaunch(uint32_t seed, int sandbox) const {
                 .environment = environment_,
                 .sandbox = sandbox};
   for (const auto& [name, value] : trial_) launch.environment[name] = value;
-  const std::string text = trial_.contains("REPRISE_HASH_SEED")
-                               ? trial_.at("REPRISE_HASH_SEED")
-                               : absl::StrCat(seed);
-  launch.environment.erase("REPRISE_HASH_SEED");
+  const std::string text = absl::StrCat(seed);
   if (launch.environment.try_emplace("PYTHONHASHSEED", text).second) {
     launch.environment["REPRISE_HASH_SEED"] = text;
   }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "cli/output.h"
 #include "common/base/digest.h"
+#include "common/base/filters.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
 
@@ -110,6 +111,8 @@ std::vector<Setting> RunSettings() {
       {"fresh", kSwitch, "", "Start a new interpreter for every run", true},
       {"shuffle", kSwitch, "",
        "Run each round in one process, in a seeded order", true},
+      {"filter", kList, "REGEX",
+       "Ignore what this RE2 pattern matches in output; repeatable", true},
       {"serial", kList, "TEST",
        "Never run these tests beside another; repeatable", true},
       {"setup", kValue, "SHELL",
@@ -141,6 +144,15 @@ std::vector<Setting> RunSettings() {
        "Show the tests, what would be sent and the expected time"},
       kFormat,
   };
+}
+
+std::vector<Setting> RunSettingsWithout(
+    std::initializer_list<absl::string_view> names) {
+  std::vector<Setting> settings = RunSettings();
+  std::erase_if(settings, [&](const Setting& it) {
+    return std::ranges::count(names, it.name) > 0;
+  });
+  return settings;
 }
 
 std::vector<Setting> SweepSettings() {
@@ -178,6 +190,10 @@ absl::Status ReadRunSettings(const Settings& settings, bool remote,
   ASSIGN_OR_RETURN(const bool shuffle, settings.Switch("shuffle"));
   execution.set_fresh(fresh);
   execution.set_shuffle(shuffle);
+  const std::vector<std::string> filters = settings.List("filter");
+  if (const auto compiled = Filters::Compile(filters); !compiled.ok())
+    return compiled.status();
+  execution.mutable_filters()->Assign(filters.begin(), filters.end());
   spec.set_budget_seconds(budget);
   spec.set_priority(static_cast<int32_t>(priority));
   // The seed is no part of what a retry must repeat, unless the user chose it.

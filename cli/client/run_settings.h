@@ -12,6 +12,9 @@ namespace reprise {
 
 // The settings of every command that runs tests.
 std::vector<Setting> RunSettings();
+// Those of them that are not named here.
+std::vector<Setting> RunSettingsWithout(
+    std::initializer_list<absl::string_view> names);
 // Those, and the ones for comparing two trees.
 std::vector<Setting> SweepSettings();
 

@@ -10,6 +10,9 @@
 
 namespace reprise {
 
+// Call it before anything else of libgit2.
+void StartGitLibrary();
+
 template <auto Free>
 struct GitFree {
   void operator()(auto* handle) const noexcept { Free(handle); }

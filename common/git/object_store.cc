@@ -17,24 +17,6 @@ namespace {
 
 using Tree = GitHandle<git_tree, git_tree_free>;
 
-void StartLibrary() {
-  [[maybe_unused]] static const bool started = [] {
-    git_libgit2_init();
-    // The user's git settings have no say in a repository of ours.
-    for (const int level : {GIT_CONFIG_LEVEL_SYSTEM, GIT_CONFIG_LEVEL_XDG,
-                            GIT_CONFIG_LEVEL_GLOBAL}) {
-      git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
-    }
-    git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, ssize_t{32} << 20);
-    git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_TREE,
-                     size_t{8} << 20);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, size_t{16} << 20);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, size_t{64} << 20);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_FILE_LIMIT, size_t{128});
-    return true;
-  }();
-}
-
 git_oid Raw(const Oid& oid) {
   git_oid raw{};
   std::memcpy(raw.id, oid.data(), std::min(oid.size(), kOidSize));
@@ -105,7 +87,7 @@ ObjectStore& ObjectStore::operator=(ObjectStore&&) noexcept = default;
 ObjectStore::~ObjectStore() = default;
 
 absl::StatusOr<ObjectStore> ObjectStore::Open(const Path& folder) {
-  StartLibrary();
+  StartGitLibrary();
   auto handles = std::make_unique<Handles>();
   ASSIGN_OR_RETURN(handles->in_use, ShareCacheEntry(folder));
   if (!Exists(folder / "HEAD"))
@@ -123,7 +105,7 @@ absl::StatusOr<ObjectStore> ObjectStore::Open(const Path& folder) {
 }
 
 void ObjectStore::SyncWrites() {
-  StartLibrary();
+  StartGitLibrary();
   git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
 }
 

@@ -20,10 +20,9 @@ struct ReportView {
 };
 
 std::string Render(const pb::Report& report, const ReportView& view);
-// The findings of a gate, an explanation or a bisection, down to its last line.
-std::string RenderGate(const pb::Report& report, const ReportView& view);
-std::string Render(const pb::Explanation& explanation, const Style& style);
-std::string Render(const pb::Bisection& bisection, const Style& style);
+// The findings of a gate, an explanation or a bisection. Empty for other
+// sweeps.
+std::string RenderCauses(const pb::Report& report, const ReportView& view);
 std::string Render(const pb::CalibrationReport& calibration);
 std::string Render(const pb::PreviewReport& preview);
 std::string Render(const pb::SweepList& list);

@@ -65,6 +65,7 @@ void Engine::Handle(AgentId agent, pb::LeaseEvent event) {
   } else if (const auto place = scheduler_.Accept(agent, event.lease(),
                                                   event.result().position())) {
     pb::Result& result = *event.mutable_result();
+    activity_.set_runs(activity_.runs() + result.runs_size());
     const double cost = result.cost_seconds();
     const bool began_round = result.has_start_up_seconds();
     const double start_up = result.start_up_seconds();

@@ -23,6 +23,16 @@ constexpr std::chrono::minutes kPrunePeriod(1);
 // How long a fleet waits for a passing fault, such as a full disk, to pass.
 constexpr std::chrono::minutes kPatience(10);
 
+void Observe(double seconds, pb::Activity::Latency& latency) {
+  constexpr double kBounds[] = {0.001, 0.005, 0.025, 0.1, 0.5, 2, 10, 60, 600};
+  latency.mutable_bounds()->Assign(std::begin(kBounds), std::end(kBounds));
+  latency.mutable_counts()->Resize(std::size(kBounds), 0);
+  for (int i = 0; i < latency.bounds_size(); ++i)
+    latency.set_counts(i, latency.counts(i) + (seconds <= kBounds[i] ? 1 : 0));
+  latency.set_count(latency.count() + 1);
+  latency.set_sum(latency.sum() + seconds);
+}
+
 }  // namespace
 
 Engine::Engine(Options options, std::unique_ptr<Store> store)
@@ -45,6 +55,7 @@ absl::Status Engine::AdoptOrphans() {
   // A kill may have left the claim of a sweep that has ended.
   if (!options_.embedded)
     std::ranges::copy(Claim::All(options_.data), std::back_inserter(running));
+  if (!running.empty()) agents_back_ = Clock::now() + Scheduler::kLease;
   for (const SweepId& id : running) RETURN_IF_ERROR(Adopt(id));
   return absl::OkStatus();
 }
@@ -93,8 +104,18 @@ absl::Status Engine::Activate(const SweepId& id, std::unique_ptr<Sweep> sweep,
 void Engine::Advance(const SweepId& id) {
   Active& active = active_.at(id);
   if (active.curtailed) return End(id, pb::Summary::finished);
-  auto strips = active.sweep->NextStage(scheduler_.costs(id),
-                                        scheduler_.Status(id).fitting_slots);
+  std::map<std::string, AgentId> agents;
+  if (active.sweep->spec().gate().every_agent() ||
+      active.sweep->spec().has_explain()) {
+    for (const AgentId agent : scheduler_.FittingAgents(id))
+      agents[roster_.at(agent).name] = agent;
+    // After a restart the agents are still to come back.
+    active.awaits_agents =
+        !options_.embedded && (agents.empty() || Clock::now() < agents_back_);
+    if (active.awaits_agents) return;
+  }
+  auto strips = active.sweep->NextStage(
+      scheduler_.costs(id), scheduler_.Status(id).fitting_slots, agents);
   if (!strips.ok()) return Fail(id, strips.status().message());
   if (strips->empty()) return End(id, pb::Summary::finished);
   scheduler_.AddWork(id, *std::move(strips));
@@ -108,6 +129,7 @@ void Engine::End(const SweepId& id, pb::Summary::State state,
                  std::optional<std::string> error) {
   auto node = active_.extract(id);
   if (!node) return;
+  activity_.set_sweeps_ended(activity_.sweeps_ended() + 1);
   spdlog::info("sweep {} {}", node.key(), pb::Summary::State_Name(state));
   ending_[node.key()] = {std::move(node.mapped()), state, std::move(error),
                          scheduler_.costs(node.key())};
@@ -119,6 +141,9 @@ void Engine::Perform(Scheduler::Action action) {
   if (const auto* grant = std::get_if<Scheduler::Grant>(&action)) {
     if (!active_.contains(grant->sweep)) return;
     Sweep& sweep = *active_.at(grant->sweep).sweep;
+    activity_.set_leases(activity_.leases() + 1);
+    if (const auto waited = sweep.FirstWait())
+      Observe(*waited, *activity_.mutable_wait());
     pb::Lease lease;
     lease.set_id(grant->lease);
     lease.set_sweep(grant->sweep);
@@ -163,7 +188,11 @@ void Engine::Settle() {
 }
 
 void Engine::Flush() {
+  const Instant start = Clock::now();
+  const bool commits = store_->HasUnflushed();
   absl::Status status = store_->Flush();
+  if (commits)
+    Observe(ToSeconds(Clock::now() - start), *activity_.mutable_commit());
   if (status.ok()) {
     roster_.Acknowledge();
     status = StoreReports();
@@ -208,16 +237,22 @@ absl::Status Engine::StoreReports() {
 
 void Engine::KeepHouse(Instant now) {
   housekept_ = now;
+  if (now - looked_at_ > std::chrono::minutes(1)) looked_.reset();
   std::vector<SweepId> cancelled;
+  std::vector<SweepId> waiting;
   for (auto& [id, active] : active_) {
     if (active.claim && active.claim->AskedToCancel()) cancelled.push_back(id);
+    if (active.awaits_agents) waiting.push_back(id);
     if (active.curtailed || !active.sweep->IsLate(now)) continue;
     active.curtailed = true;
-    active.sweep->AddNote(absl::StrCat(
-        "The time budget of ",
-        FormatSeconds(active.sweep->spec().budget_seconds()), " ran out."));
+    const pb::SweepSpec& spec = active.sweep->spec();
+    if (!spec.has_gate() || spec.gate().runs() > 0)
+      active.sweep->AddNote(absl::StrCat("The time budget of ",
+                                         FormatSeconds(spec.budget_seconds()),
+                                         " ran out."));
     scheduler_.Curtail(id);
   }
+  for (const SweepId& id : waiting) Advance(id);
   for (const SweepId& id : cancelled) End(id, pb::Summary::cancelled);
   if (now < prune_at_ || (options_.embedded && active_.empty())) return;
   const auto more =

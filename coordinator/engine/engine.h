@@ -44,6 +44,14 @@ class Engine {
   absl::StatusOr<pb::SweepList> List(const pb::Token& token, uint32_t limit);
   absl::Status Cancel(const pb::Token& token, const SweepId& id);
   pb::FleetStatus Fleet(const pb::Token& token);
+  pb::Activity Counters() const;
+  absl::StatusOr<pb::RunSeries> Series(const pb::Token& token,
+                                       const pb::RunName& name);
+  // The execution has no environment values.
+  absl::StatusOr<pb::Recollection> Recall(const pb::Token& token,
+                                          const pb::RunName& name);
+  absl::StatusOr<pb::Execution> StoredExecution(const pb::Token& token,
+                                                const SweepId& id);
 
   // Agents.
   void Receive(const std::shared_ptr<AgentPort>& port, const pb::Token& token,
@@ -65,6 +73,8 @@ class Engine {
     std::optional<Claim> claim;
     Fd objects_in_use;
     bool curtailed = false;
+    // Its next stage depends on which agents there are.
+    bool awaits_agents = false;
   };
   // A sweep that has ended, until its report is on disk.
   struct Ending {
@@ -94,6 +104,8 @@ class Engine {
 
   absl::StatusOr<Store::Head> Visible(const pb::Token& token,
                                       const SweepId& id);
+  // Valid until the next call of the engine.
+  absl::StatusOr<Sweep*> Look(const pb::Token& token, const SweepId& id);
   absl::StatusOr<SweepId> UnusedId();
   pb::Progress ProgressOf(const SweepId& id) const;
 
@@ -105,7 +117,13 @@ class Engine {
   std::map<SweepId, Ending> ending_;
   // Reports that are not in the store, for an embedded engine's one command.
   std::map<SweepId, pb::Report> unstored_;
+  // The stored sweep that was last looked into, for the next question about it.
+  std::unique_ptr<Sweep> looked_;
+  bool looked_whole_ = false;
+  Instant looked_at_;
+  pb::Activity activity_;
   absl::Status store_status_;
+  Instant agents_back_;
   Instant flushed_;
   Instant housekept_;
   Instant prune_at_;

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/filters.h"
 #include "common/base/limits.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
@@ -17,7 +18,7 @@ namespace {
 
 constexpr size_t kLeastFilesPerListing = 4;
 constexpr size_t kMostFilesPerListing = 50;
-constexpr int kMaxArms = 64;
+constexpr int kMaxArms = 2'001;
 
 bool StaysInTree(absl::string_view path) {
   return !absl::StartsWith(path, "/") &&
@@ -47,7 +48,7 @@ absl::Status NothingFound(const pb::SweepSpec& spec,
 // Folders, files in them and tests in those, each by its longest test.
 std::vector<uint32_t> LongestFirst(const Results& results, const Costs& costs) {
   absl::flat_hash_map<absl::string_view, double> longest;
-  for (uint32_t test = 0; test < results.tests(); ++test) {
+  for (uint32_t test = 0; test < results.tests_and_trials(); ++test) {
     const absl::string_view file = results.test(test).file();
     for (const absl::string_view group : {file, FolderOf(file)}) {
       longest[group] = std::max(longest[group], costs.Of(test));
@@ -56,7 +57,7 @@ std::vector<uint32_t> LongestFirst(const Results& results, const Costs& costs) {
   using Key = std::tuple<double, absl::string_view, double, absl::string_view,
                          double, uint32_t>;
   std::vector<Key> keys;
-  for (uint32_t test = 0; test < results.tests(); ++test) {
+  for (uint32_t test = 0; test < results.tests_and_trials(); ++test) {
     const absl::string_view file = results.test(test).file();
     keys.emplace_back(-longest[FolderOf(file)], FolderOf(file), -longest[file],
                       file, -costs.Of(test), test);
@@ -102,7 +103,8 @@ void AddStrips(const std::vector<Gap>& gaps, const Strip& pattern,
 
 uint32_t FixedRuns(const pb::SweepSpec& spec) {
   return std::max({spec.comparison().runs(), spec.calibration().runs(),
-                   spec.preview().runs()});
+                   spec.preview().runs(),
+                   spec.gate().until_failure() ? 0 : spec.gate().runs()});
 }
 
 absl::Status Validate(const pb::SweepSpec& spec) {
@@ -117,12 +119,16 @@ absl::Status Validate(const pb::SweepSpec& spec) {
         "the sweep's specification is out of range");
   }
   if (!StaysInTree(execution.directory()) ||
-      !std::ranges::all_of(spec.selectors(), [](const auto& it) {
-        return StaysInTree(FileOf(it));
-      })) {
+      !std::ranges::all_of(
+          spec.selectors(),
+          [](const auto& it) { return StaysInTree(FileOf(it)); }) ||
+      !std::ranges::all_of(execution.outputs(), StaysInTree)) {
     return absl::InvalidArgumentError(
         "a path of the sweep leads out of its tree");
   }
+  RETURN_IF_ERROR(
+      Filters::Compile({execution.filters().begin(), execution.filters().end()})
+          .status());
   return CheckRuns(spec, 1);
 }
 
@@ -167,11 +173,13 @@ absl::StatusOr<pb::Listing> SettleListing(const pb::SweepSpec& spec,
   }
   RETURN_IF_ERROR(CheckRuns(spec, names.size()));
   // A test may be missing because the one arm that has it does not build.
-  if (listing.build_failures().contains(spec.execution().arms_size() - 1))
+  if (spec.picked() ||
+      listing.build_failures().contains(spec.execution().arms_size() - 1))
     return listing;
   std::vector<std::string> unmatched;
   for (const std::string& selector : spec.selectors()) {
-    if (!matched.contains(selector) && unmatched.size() < 10)
+    if (!selector.empty() && !matched.contains(selector) &&
+        unmatched.size() < 10)
       unmatched.push_back(selector);
   }
   if (names.empty() || !unmatched.empty()) return NothingFound(spec, unmatched);
@@ -181,33 +189,58 @@ absl::StatusOr<pb::Listing> SettleListing(const pb::SweepSpec& spec,
 std::vector<Strip> MissingWork(const pb::SweepSpec& spec,
                                const Results& results,
                                const std::vector<Want>& wants,
-                               const Costs& costs) {
+                               const Costs& costs,
+                               const std::map<std::string, uint64_t>& agents) {
   absl::flat_hash_map<std::pair<uint32_t, int>, uint32_t> wanted;
+  // A shuffled round runs all tests, so all of them get its results.
+  const bool shuffle = spec.execution().shuffle();
+  uint32_t least = 0;
   for (const Want& want : wants) {
     uint32_t& rounds = wanted[{want.test, want.purpose}];
     rounds = std::max(rounds, want.rounds);
+    if (shuffle && want.purpose == pb::MEASURE && want.test < results.tests())
+      least = std::max(least, want.rounds);
   }
   const Selection serial(spec.serial());
-  // By purpose, and by whether they must run alone.
-  std::map<std::pair<pb::Purpose, bool>, std::vector<Gap>> groups;
+  const bool all_serial =
+      shuffle && std::ranges::any_of(
+                     results.listing().tests(),
+                     [&](const pb::Test& it) { return serial.Has(it.name()); });
+  // By purpose, whether they must run alone, their agent, and the trial that
+  // can share no shard.
+  std::map<std::tuple<pb::Purpose, bool, uint64_t, uint32_t>, std::vector<Gap>>
+      groups;
   for (const uint32_t test : LongestFirst(results, costs)) {
+    const pb::Trial& trial = results.test(test).trial();
+    const auto agent = agents.find(trial.agent());
+    if (!trial.agent().empty() && agent == agents.end()) continue;
+    const bool exclusive = trial.exclusive() || all_serial ||
+                           serial.Has(results.test(test).name());
     for (const pb::Purpose purpose : {pb::MEASURE, pb::ALONE}) {
       const Rounds& rounds = results.rounds(test, purpose);
-      const uint32_t end = std::max(wanted[{test, purpose}], rounds.extent());
+      const uint32_t end = std::max({wanted[{test, purpose}], rounds.extent(),
+                                     purpose == pb::MEASURE ? least : 0});
       for (uint32_t round = 0; round < end; ++round) {
         if (rounds.Has(round)) continue;
         Gap gap{test, round, round < rounds.extent() ? round : end};
         while (gap.end < end && !rounds.Has(gap.end)) ++gap.end;
         round = gap.end;
-        groups[{purpose,
-                purpose == pb::ALONE || serial.Has(results.test(test).name())}]
+        groups[{purpose, purpose == pb::ALONE || exclusive,
+                trial.agent().empty() ? 0 : agent->second,
+                test < results.tests() || spec.has_gate() ? 0 : test}]
             .push_back(gap);
       }
     }
   }
   std::vector<Strip> strips;
   for (const auto& [kind, gaps] : groups) {
-    AddStrips(gaps, {.purpose = kind.first, .exclusive = kind.second}, strips);
+    const auto& [purpose, exclusive, agent, trial] = kind;
+    AddStrips(gaps,
+              {.purpose = purpose,
+               .exclusive = exclusive,
+               .whole = shuffle,
+               .agent = agent},
+              strips);
   }
   return strips;
 }

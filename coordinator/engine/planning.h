@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -29,10 +30,11 @@ absl::StatusOr<pb::Listing> SettleListing(const pb::SweepSpec& spec,
 
 // The work that `wants` still needs, and any gap that a restart has left. Tests
 // that need the same rounds share a strip, and so an interpreter; the longest
-// go first, with a file's tests together.
-std::vector<Strip> MissingWork(const pb::SweepSpec& spec,
-                               const Results& results,
-                               const std::vector<Want>& wants,
-                               const Costs& costs);
+// go first, with a file's tests together. A trial whose agent is not among
+// `agents` is left out.
+std::vector<Strip> MissingWork(
+    const pb::SweepSpec& spec, const Results& results,
+    const std::vector<Want>& wants, const Costs& costs,
+    const std::map<std::string, uint64_t>& agents = {});
 
 }  // namespace reprise

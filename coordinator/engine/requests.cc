@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/engine/planning.h"
+#include "coordinator/engine/recall.h"
 #include "coordinator/store/tokens.h"
 
 namespace reprise {
@@ -17,12 +18,26 @@ namespace {
 constexpr absl::string_view kIdAlphabet = "23456789abcdefghjkmnpqrstuvwxyz";
 constexpr size_t kIdLength = 6;
 
-pb::Summary SummaryOf(const pb::Execution& execution, absl::Time created) {
+const char* KindOf(const pb::SweepSpec& spec) {
+  if (spec.has_gate()) return "gate";
+  if (spec.has_explain()) return "explain";
+  if (spec.has_bisect()) return "bisect";
+  return spec.has_calibration() ? "calibration" : "sweep";
+}
+
+pb::Summary SummaryOf(const pb::SweepSpec& spec, absl::Time created) {
+  const pb::Execution& execution = spec.execution();
   pb::Summary summary;
+  summary.set_kind(KindOf(spec));
+  summary.set_commit(
+      absl::BytesToHexString(execution.arms().rbegin()->source().commit()));
+  if (!spec.schedule().empty()) summary.set_schedule(spec.schedule());
   summary.set_project(execution.project());
   summary.set_created(Timestamp(created));
   summary.set_seed(execution.seed());
-  for (const pb::Arm& arm : execution.arms()) summary.add_arms(arm.label());
+  for (const pb::Arm& arm : execution.arms()) {
+    if (!arm.probe()) summary.add_arms(arm.label());
+  }
   return summary;
 }
 
@@ -72,7 +87,7 @@ absl::StatusOr<SweepId> Engine::Submit(const pb::Token& token,
   }
   ASSIGN_OR_RETURN(SweepId id, UnusedId());
   const absl::Time now = absl::Now();
-  pb::Summary summary = SummaryOf(spec.execution(), now);
+  pb::Summary summary = SummaryOf(spec, now);
   std::optional<Claim> claim;
   SweepNumber number = 0;
   if (!spec.has_preview()) {
@@ -150,6 +165,47 @@ absl::StatusOr<pb::Report> Engine::Show(const pb::Token& token,
     return active_.at(id).sweep->Report(pb::Summary::running, {});
   ASSIGN_OR_RETURN(const auto sweep, Sweep::Load(*store_, id, head));
   return sweep->Report(pb::Summary::running, {});
+}
+
+absl::StatusOr<Sweep*> Engine::Look(const pb::Token& token, const SweepId& id) {
+  ASSIGN_OR_RETURN(const Store::Head head, Visible(token, id));
+  if (active_.contains(id)) return active_.at(id).sweep.get();
+  if (!looked_ || looked_->number() != head.number || !looked_whole_) {
+    looked_.reset();
+    ASSIGN_OR_RETURN(looked_, Sweep::Load(*store_, id, head));
+  }
+  looked_whole_ = !head.running;
+  looked_at_ = Clock::now();
+  return looked_.get();
+}
+
+absl::StatusOr<pb::RunSeries> Engine::Series(const pb::Token& token,
+                                             const pb::RunName& name) {
+  ASSIGN_OR_RETURN(const Sweep* const sweep, Look(token, name.sweep()));
+  return sweep->results() == nullptr ? pb::RunSeries()
+                                     : SeriesOf(*sweep->results(), name.test());
+}
+
+absl::StatusOr<pb::Recollection> Engine::Recall(const pb::Token& token,
+                                                const pb::RunName& name) {
+  ASSIGN_OR_RETURN(Sweep* const sweep, Look(token, name.sweep()));
+  ASSIGN_OR_RETURN(pb::Recollection found, RecallRun(*sweep, name));
+  for (pb::Variable& variable :
+       *found.mutable_lease()->mutable_execution()->mutable_environment())
+    variable.clear_value();
+  return found;
+}
+
+absl::StatusOr<pb::Execution> Engine::StoredExecution(const pb::Token& token,
+                                                      const SweepId& id) {
+  ASSIGN_OR_RETURN(Sweep* const sweep, Look(token, id));
+  return sweep->spec().execution();
+}
+
+pb::Activity Engine::Counters() const {
+  pb::Activity activity = activity_;
+  activity.set_lost_leases(scheduler_.lost_leases());
+  return activity;
 }
 
 absl::StatusOr<pb::SweepList> Engine::List(const pb::Token& token,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -11,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/engine/planning.h"
+#include "coordinator/engine/recall.h"
 
 namespace reprise {
 namespace {
@@ -73,17 +75,30 @@ absl::StatusOr<std::unique_ptr<Sweep>> Sweep::Load(Store& store, SweepId id,
     sweep->participants_.push_back(std::move(participant));
   }
   if (!record.listing) return sweep;
-  sweep->results_ = std::make_unique<Results>(
-      sweep->spec_.execution().arms_size(), *std::move(record.listing));
+  sweep->SetListing(*std::move(record.listing));
   Results& results = *sweep->results_;
   RETURN_IF_ERROR(store.ForEachRun(head.number, [&](const StoredRun& it) {
     // The sweep's own process may have heard from a new agent meanwhile.
-    if (it.agent >= sweep->participants_.size()) return;
+    if (it.agent >= sweep->participants_.size() ||
+        it.test >= results.tests_and_trials())
+      return;
     sweep->done_ += results.rounds(it.test, it.purpose).Has(it.round) ? 0 : 1;
     results.Add(it.test, it.purpose, it.round, it.agent, it.run,
                 it.fork_hazard);
   }));
   return sweep;
+}
+
+void Sweep::SetListing(pb::Listing listing) {
+  results_ = std::make_unique<Results>(std::move(listing));
+  results_->surroundings.text = [this](uint64_t fingerprint) {
+    return store_.Output(number_, fingerprint).value_or("");
+  };
+}
+
+std::optional<double> Sweep::FirstWait() {
+  return std::exchange(leased_, true) ? std::nullopt
+                                      : std::optional(AgeSeconds());
 }
 
 absl::Status Sweep::LoadCosts(Costs& costs) {
@@ -98,8 +113,9 @@ absl::Status Sweep::LoadCosts(Costs& costs) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Strip>> Sweep::NextStage(Costs& costs,
-                                                    uint32_t slots) {
+absl::StatusOr<std::vector<Strip>> Sweep::NextStage(
+    Costs& costs, uint32_t slots,
+    const std::map<std::string, AgentId>& agents) {
   slots_ = std::max(slots, 1U);
   if (!results_) {
     if (selectors_leased_ < selectors_.size() &&
@@ -111,15 +127,25 @@ absl::StatusOr<std::vector<Strip>> Sweep::NextStage(Costs& costs,
     ASSIGN_OR_RETURN(pb::Listing listing,
                      SettleListing(spec_, std::move(listing_)));
     if (number_ != 0) store_.SetListing(number_, listing);
-    results_ = std::make_unique<Results>(spec_.execution().arms_size(),
-                                         std::move(listing));
+    SetListing(std::move(listing));
+    RETURN_IF_ERROR(strategy_->Admit(*results_));
   }
   if (past_costs_.empty()) RETURN_IF_ERROR(LoadCosts(costs));
+  results_->surroundings.slots = slots_;
+  const auto names = agents | std::views::keys;
+  results_->surroundings.agents.assign(names.begin(), names.end());
+  std::vector<Want> wants = strategy_->Plan(*results_);
+  const uint32_t known = results_->tests_and_trials();
+  for (Want& want : wants) {
+    if (want.trial) want.test = results_->AddTrial(*want.trial);
+  }
+  if (results_->tests_and_trials() > known)
+    store_.SetListing(number_, results_->listing());
   std::vector<Strip> strips =
-      MissingWork(spec_, *results_, strategy_->Plan(*results_), costs);
+      MissingWork(spec_, *results_, wants, costs, agents);
   uint64_t runs = results_->runs();
   for (const Strip& strip : strips)
-    runs += strip.size() * spec_.execution().arms_size();
+    runs += strip.size() * results_->test(strip.items.front()).arms_size();
   if (runs <= kMaxRuns || results_->runs() == 0) return strips;
   AddNote("The sweep stopped at the limit of 10 million runs.");
   return std::vector<Strip>();
@@ -134,6 +160,14 @@ pb::Shard Sweep::ShardOf(const Strip& strip) const {
       *shard.add_tests() = results_->test(item);
     }
   }
+  for (const pb::Test& test : shard.tests()) {
+    for (const uint32_t before : test.trial().after())
+      (*shard.mutable_companions())[before] = results_->test(before);
+  }
+  for (uint32_t test = 0; spec_.execution().shuffle() && !strip.listing &&
+                          test < results_->tests();
+       ++test)
+    (*shard.mutable_companions())[test] = results_->test(test);
   shard.set_purpose(static_cast<pb::Purpose>(strip.purpose));
   shard.set_first_round(strip.first_round);
   shard.set_end_round(strip.end_round);
@@ -164,7 +198,7 @@ void Sweep::AddAgent(AgentId agent, const std::string& name,
 absl::Status Sweep::AddListing(const pb::Listing& listing) {
   for (const pb::Test& test : listing.tests()) {
     const auto& arms = test.arms();
-    if (arms.empty() ||
+    if (arms.empty() || test.has_trial() ||
         std::ranges::adjacent_find(arms, std::greater_equal()) != arms.end() ||
         *arms.rbegin() >=
             static_cast<uint32_t>(spec_.execution().arms_size())) {
@@ -279,6 +313,7 @@ pb::Report Sweep::Report(pb::Summary::State state, const Costs& costs) const {
   report.mutable_agents()->Assign(participants_.begin(), participants_.end());
   report.mutable_notes()->Assign(spec_.notes().begin(), spec_.notes().end());
   report.mutable_notes()->Add(notes_.begin(), notes_.end());
+  if (spec_.has_review()) *report.mutable_review() = spec_.review();
   pb::Summary& summary = *report.mutable_summary() = summary_;
   summary.set_state(state);
   summary.set_seconds(std::round(AgeSeconds() * 1e3) / 1e3);
@@ -286,9 +321,11 @@ pb::Report Sweep::Report(pb::Summary::State state, const Costs& costs) const {
     summary.set_tests(results_->tests());
     summary.set_runs(results_->runs());
     // What ran before a failure may have been the wrong code.
-    if (state != pb::Summary::failed) strategy_->Conclude(*results_, report);
+    if (state != pb::Summary::failed && strategy_->Admit(*results_).ok())
+      strategy_->Conclude(*results_, report);
     if (report.has_preview() && !past_costs_.empty())
       AddEstimate(costs, *report.mutable_preview());
+    AddRerunCommands(spec_.execution(), report);
     const absl::Status texts = store_.AddFailureTexts(number_, report);
     if (!texts.ok()) report.add_notes(ValidUtf8(texts.message()));
   }

@@ -28,10 +28,16 @@ class Sweep {
 
   SweepNumber number() const { return number_; }
   pb::SweepSpec& spec() { return spec_; }
+  // Null until the tests are listed.
+  const Results* results() const { return results_.get(); }
+  // Its age, the first time that it is asked.
+  std::optional<double> FirstWait();
 
   // The next stage's work; none if the sweep is over. Call it when no work is
   // outstanding. `costs` learns what earlier sweeps measured.
-  absl::StatusOr<std::vector<Strip>> NextStage(Costs& costs, uint32_t slots);
+  absl::StatusOr<std::vector<Strip>> NextStage(
+      Costs& costs, uint32_t slots,
+      const std::map<std::string, AgentId>& agents);
 
   pb::Shard ShardOf(const Strip& strip) const;
   // For a message: "tests/test_a.py::test_b, round 3".
@@ -58,6 +64,7 @@ class Sweep {
   Sweep(Store& store, SweepId id, SweepNumber number, pb::SweepSpec spec,
         pb::Summary summary, std::unique_ptr<Strategy> strategy);
   double AgeSeconds() const;
+  void SetListing(pb::Listing listing);
   absl::Status LoadCosts(Costs& costs);
   void AddEstimate(const Costs& costs, pb::PreviewReport& preview) const;
 
@@ -79,6 +86,7 @@ class Sweep {
   std::unique_ptr<Results> results_;
   std::vector<float> past_costs_;
   uint32_t slots_ = 1;
+  bool leased_ = false;
 
   std::map<AgentId, uint32_t> agent_numbers_;
   std::vector<pb::Participant> participants_;

@@ -15,6 +15,12 @@ void Blend(double& average, uint64_t& count, uint64_t memory, double value) {
   average += (value - average) / static_cast<double>(std::min(++count, memory));
 }
 
+auto OpenTo(uint64_t agent) {
+  return [agent](const Strip& strip) {
+    return strip.agent == 0 || strip.agent == agent;
+  };
+}
+
 }  // namespace
 
 std::vector<Strip> Strip::Slice(uint64_t begin, uint64_t end) const {
@@ -32,6 +38,8 @@ std::vector<Strip> Strip::Slice(uint64_t begin, uint64_t end) const {
                      .end_round = static_cast<uint32_t>(round + rounds),
                      .purpose = purpose,
                      .exclusive = exclusive,
+                     .whole = whole,
+                     .agent = agent,
                      .attempt = attempt,
                      .losses = begin == 0 ? losses : 0});
     begin += rounds * columns;
@@ -68,9 +76,24 @@ void Backlog::Return(std::vector<Strip> strips) {
 
 void Backlog::Clear() { *this = {}; }
 
-Backlog::Shard Backlog::Cut(const Costs& costs, uint32_t slots) {
-  Strip whole = std::move(strips_.front());
-  strips_.pop_front();
+const Strip* Backlog::Next(uint64_t agent) const {
+  const auto next = std::ranges::find_if(strips_, OpenTo(agent));
+  return next == strips_.end() ? nullptr : &*next;
+}
+
+void Backlog::DropPinned(const std::function<bool(uint64_t)>& gone) {
+  std::erase_if(strips_, [&](const Strip& strip) {
+    if (strip.agent == 0 || !gone(strip.agent)) return false;
+    size_ -= strip.size();
+    return true;
+  });
+}
+
+Backlog::Shard Backlog::Cut(const Costs& costs, uint32_t slots,
+                            uint64_t agent) {
+  const auto next = std::ranges::find_if(strips_, OpenTo(agent));
+  Strip whole = std::move(*next);
+  strips_.erase(next);
   const auto pairs = static_cast<double>(size_);
   size_ -= whole.size();
   const double start_up = costs.start_up();
@@ -86,7 +109,7 @@ Backlog::Shard Backlog::Cut(const Costs& costs, uint32_t slots) {
   uint64_t count = 0;
   double round = start_up;
   while (count < whole.items.size() &&
-         (count == 0 ||
+         (count == 0 || whole.whole ||
           round + costs.Of(whole.items[count]) <= std::max(share, shortest))) {
     round += costs.Of(whole.items[count++]);
   }

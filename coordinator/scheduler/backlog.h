@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <vector>
 
 namespace reprise {
@@ -18,6 +19,10 @@ struct Strip {
   bool listing = false;
   // Nothing else of the sweep runs on the agent meanwhile.
   bool exclusive = false;
+  // Its rounds are best not cut apart.
+  bool whole = false;
+  // The only agent that may run it. Zero: any.
+  uint64_t agent = 0;
   uint32_t attempt = 1;
   // How often an agent or slot died while running it.
   int losses = 0;
@@ -60,7 +65,10 @@ class Backlog {
   void Clear();
 
   bool empty() const { return strips_.empty(); }
-  const Strip& front() const { return strips_.front(); }
+  // The first that `agent` may run, or null.
+  const Strip* Next(uint64_t agent) const;
+  // Drops the work of the agents for which `gone` is true.
+  void DropPinned(const std::function<bool(uint64_t)>& gone);
   // In rounds of single tests.
   uint64_t size() const { return size_; }
 
@@ -68,9 +76,10 @@ class Backlog {
     Strip strip;
     double expected_seconds = 0;
   };
-  // Takes the next shard. Shards shrink as the work runs out, so that `slots`
-  // slots end together, but stay worth their start-up.
-  Shard Cut(const Costs& costs, uint32_t slots);
+  // Takes the next shard of `agent`, which must have one. Shards shrink as the
+  // work runs out, so that `slots` slots end together, but stay worth their
+  // start-up.
+  Shard Cut(const Costs& costs, uint32_t slots, uint64_t agent);
 
  private:
   std::deque<Strip> strips_;

@@ -35,7 +35,10 @@ bool Scheduler::MayTake(Instant now, AgentId id, const Sweep& sweep) const {
       (paused != sweep.paused_until.end() && now < paused->second))
     return false;
   const Strip none;
-  const Strip& next = sweep.backlog.empty() ? none : sweep.backlog.front();
+  const Strip* const open =
+      sweep.backlog.empty() ? &none : sweep.backlog.Next(id);
+  if (open == nullptr) return false;
+  const Strip& next = *open;
   return std::ranges::none_of(agents_.at(id).leases, [&](LeaseId held) {
     const Lease& lease = leases_.at(held);
     // Tests that were running when an agent died are kept apart, so that the
@@ -61,14 +64,16 @@ std::optional<AgentId> Scheduler::ChooseAgent(Instant now,
     if (MayTake(now, id, sweep) && (!best || rank(id) < rank(*best))) best = id;
   }
   // One that is set aside works only where no other could.
-  const bool others_fit = best && now < agents_.at(*best).aside_until &&
-                          std::ranges::any_of(
-                              agents_,
-                              [&](const auto& other) {
-                                return now >= other.second.aside_until &&
-                                       other.second.connected &&
-                                       Fits(other.first, sweep);
-                              });
+  const bool others_fit =
+      best &&
+      (sweep.backlog.empty() || sweep.backlog.Next(*best)->agent == 0) &&
+      now < agents_.at(*best).aside_until &&
+      std::ranges::any_of(
+          agents_,
+          [&](const auto& other) {
+            return now >= other.second.aside_until && other.second.connected &&
+                   Fits(other.first, sweep);
+          });
   return others_fit ? std::nullopt : best;
 }
 
@@ -102,7 +107,7 @@ void Scheduler::GrantAll(Instant now) {
 void Scheduler::GrantOne(Instant now, const SweepId& id, AgentId agent,
                          uint32_t slots) {
   Sweep& sweep = sweeps_.at(id);
-  const auto [strip, expected] = sweep.backlog.Cut(sweep.costs, slots);
+  const auto [strip, expected] = sweep.backlog.Cut(sweep.costs, slots, agent);
   const double budget = 1.5 * expected + 2 * sweep.costs.start_up() + 0.5;
   const LeaseId lease = next_lease_++;
   leases_[lease] = {.agent = agent,
@@ -133,8 +138,10 @@ void Scheduler::Rebalance(Instant now) {
           lease.due +
           (ready ? Clock::duration()
                  : kPreparing * (1 << std::min(lease.strip.attempt - 1, 8U)));
-      if (now < due || (!lease.started && lease.agent == *taker)) continue;
-      Truncate(lease, lease.started ? lease.done + 1 : 0);
+      if (now < due || lease.strip.agent != 0 ||
+          (!lease.started && lease.agent == *taker))
+        continue;
+      Truncate(lease, lease.EndOfStep());
     }
   }
 }
@@ -151,6 +158,15 @@ Scheduler::SweepStatus Scheduler::Status(const SweepId& id) const {
     status.started += lease.started ? 1 : 0;
   }
   return status;
+}
+
+std::vector<AgentId> Scheduler::FittingAgents(const SweepId& id) const {
+  std::vector<AgentId> fitting;
+  for (const auto& [agent, state] : agents_) {
+    if (state.connected && state.capacity > 0 && Fits(agent, sweeps_.at(id)))
+      fitting.push_back(agent);
+  }
+  return fitting;
 }
 
 Scheduler::AgentStatus Scheduler::Status(Instant now, AgentId id) const {

@@ -38,7 +38,7 @@ void Scheduler::Curtail(const SweepId& id) {
   sweep.backlog.Clear();
   for (const LeaseId held : sweep.leases) {
     Lease& lease = leases_.at(held);
-    Truncate(lease, lease.started ? lease.done + 1 : 0);
+    Truncate(lease, lease.EndOfStep());
   }
 }
 
@@ -212,6 +212,7 @@ void Scheduler::Truncate(Lease& lease, uint64_t limit) {
 void Scheduler::Release(LeaseId id, bool lost) {
   Lease& lease = leases_.at(id);
   Sweep& sweep = sweeps_.at(lease.sweep);
+  lost_leases_ += lost ? 1 : 0;
   if (lost && lease.started && lease.done < lease.limit) {
     // The test that was running goes on by itself, so that only it is blamed.
     Truncate(lease, lease.done + 1);
@@ -256,7 +257,10 @@ std::vector<Scheduler::Action> Scheduler::Decide(Instant now, bool may_grant) {
   if (!checked_ || now - *checked_ >= kCheckPeriod) {
     Expire(now);
     Rebalance(now);
-    for (const auto& [id, sweep] : sweeps_) {
+    for (auto& [id, sweep] : sweeps_) {
+      sweep.backlog.DropPinned([&, &it = sweep](AgentId agent) {
+        return !agents_.contains(agent) || !Fits(agent, it);
+      });
       if (!sweep.failing_since && IsHopeless(now, sweep))
         actions_.emplace_back(GiveUp{id, sweep.fault});
     }

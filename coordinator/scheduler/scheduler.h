@@ -40,7 +40,8 @@ class Scheduler {
     Clock::duration patience{};
   };
   void AddSweep(const SweepId& id, SweepTerms terms);
-  // StageDone follows once all of this work has results.
+  // StageDone follows once all of this work has results, but for that of agents
+  // that have gone or are unfit.
   void AddWork(const SweepId& id, std::vector<Strip> strips);
   Costs& costs(const SweepId& id) { return sweeps_.at(id).costs; }
   // Lets the tests that are running finish, and drops the rest of the work.
@@ -127,6 +128,9 @@ class Scheduler {
   };
   AgentStatus Status(Instant now, AgentId id) const;
 
+  std::vector<AgentId> FittingAgents(const SweepId& id) const;
+  // Leases that have ended with their agent or slot.
+  uint64_t lost_leases() const { return lost_leases_; }
   bool Holds(AgentId agent, const SweepId& sweep) const;
 
  private:
@@ -139,6 +143,12 @@ class Scheduler {
     bool started = false;
     Clock::duration budget{};
     Instant due;
+
+    // The position after the work that is under way.
+    uint64_t EndOfStep() const {
+      const uint64_t step = strip.whole ? strip.items.size() : 1;
+      return started ? (done / step + 1) * step : 0;
+    }
   };
   struct Agent {
     AgentTerms terms;
@@ -195,6 +205,7 @@ class Scheduler {
   std::vector<Action> actions_;
   LeaseId next_lease_;
   uint64_t turn_ = 0;
+  uint64_t lost_leases_ = 0;
   bool changed_ = false;
   std::optional<Instant> checked_;
   std::optional<Instant> first_join_;

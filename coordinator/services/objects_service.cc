@@ -57,6 +57,32 @@ class ObjectsService : public pb::Objects::Service {
     }());
   }
 
+  grpc::Status Download(Context* context, Stream* stream) override {
+    return ToGrpc([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const SweepId id,
+                       Subject(*context, *stream, pb::Token::submit));
+      ASSIGN_OR_RETURN(const pb::Token token,
+                       hub_.Authorize(*context, pb::Token::submit));
+      ASSIGN_OR_RETURN(const pb::Execution execution,
+                       hub_.Call([&](Engine& engine) {
+                         return engine.StoredExecution(token, id);
+                       }));
+      ASSIGN_OR_RETURN(
+          const ObjectStore store,
+          ObjectStore::Open(ObjectStorePath(hub_.data(), execution.project())));
+      if (!HasObjects(store, execution)) {
+        return Problem(
+            "the source of the sweep " + id + " is gone",
+            "the cache that held it was trimmed",
+            "run the sweep again, with the --seed that `reprise show` gives",
+            absl::StatusCode::kNotFound);
+      }
+      return SendObjects(store, execution,
+                         Guarded(*context, *stream, pb::Token::submit))
+          .status();
+    }());
+  }
+
  private:
   absl::StatusOr<std::string> Subject(const Context& context, Stream& stream,
                                       pb::Token::Role role) {

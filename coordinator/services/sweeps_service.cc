@@ -72,6 +72,32 @@ class SweepsService : public pb::Sweeps::Service {
     });
   }
 
+  grpc::Status Counters(Context* context, const pb::Nothing* /*request*/,
+                        pb::Activity* activity) override {
+    return Answer(*context, *activity,
+                  [](Engine& engine, const pb::Token& /*token*/) {
+                    return absl::StatusOr<pb::Activity>(engine.Counters());
+                  });
+  }
+
+  grpc::Status Series(Context* context, const pb::RunName* name,
+                      pb::RunSeries* series) override {
+    return Answer(*context, *series,
+                  [&](Engine& engine, const pb::Token& token) {
+                    return engine.Series(token, *name);
+                  });
+  }
+
+  grpc::Status Recall(Context* context, const pb::RunName* name,
+                      pb::Recollection* found) override {
+    return Answer(
+        *context, *found,
+        [&](Engine& engine, const pb::Token& token) {
+          return engine.Recall(token, *name);
+        },
+        pb::Token::submit);
+  }
+
   grpc::Status Cancel(Context* context, const pb::SweepId* id,
                       pb::Nothing* /*reply*/) override {
     const auto token = hub_.Authorize(*context, pb::Token::submit);
@@ -81,12 +107,11 @@ class SweepsService : public pb::Sweeps::Service {
   }
 
  private:
-  // For a caller who may view.
   template <typename Reply, typename Ask>
-  grpc::Status Answer(const Context& context, Reply& reply, Ask ask) {
+  grpc::Status Answer(const Context& context, Reply& reply, Ask ask,
+                      pb::Token::Role role = pb::Token::view) {
     return ToGrpc([&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const pb::Token token,
-                       hub_.Authorize(context, pb::Token::view));
+      ASSIGN_OR_RETURN(const pb::Token token, hub_.Authorize(context, role));
       ASSIGN_OR_RETURN(
           reply, hub_.Call([&](Engine& engine) { return ask(engine, token); }));
       return absl::OkStatus();

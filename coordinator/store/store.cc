@@ -188,6 +188,16 @@ absl::StatusOr<pb::Report> Store::LoadReport(SweepNumber sweep) {
   return report;
 }
 
+absl::StatusOr<std::string> Store::Output(SweepNumber sweep,
+                                          uint64_t fingerprint) {
+  std::string text;
+  RETURN_IF_ERROR(database_->Read([&] {
+    if (auto row = database_->Query("output", sweep, fingerprint); row.Next())
+      text = row[0].getString();
+  }));
+  return text;
+}
+
 absl::Status Store::AddFailureTexts(SweepNumber sweep, pb::Report& report) {
   size_t bytes = 0;
   const auto fill = [&](pb::Tally& tally) {

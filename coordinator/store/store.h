@@ -83,6 +83,8 @@ class Store {
                           const std::function<void(const StoredRun&)>& visit);
   absl::StatusOr<pb::Report> LoadReport(SweepNumber sweep);
 
+  // Empty if none was kept under this fingerprint.
+  absl::StatusOr<std::string> Output(SweepNumber sweep, uint64_t fingerprint);
   // Gives each failure in `report` its text.
   absl::Status AddFailureTexts(SweepNumber sweep, pb::Report& report);
 

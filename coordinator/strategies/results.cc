@@ -15,15 +15,23 @@ Outcome OutcomeOf(const pb::Run& run) {
 bool Rounds::Has(uint32_t round) const {
   return round < extent() &&
          std::ranges::any_of(
-             std::span(&at(round, 0), arms_),
+             std::span(&at(round, arms_.front()), arms_.size()),
              [](const Cell& cell) {
                return cell.sample.outcome != Outcome::kAbsent;
              });
 }
 
+const Cell& Rounds::at(uint32_t round, uint32_t arm) const {
+  static const Cell kAbsent;
+  const size_t column = std::ranges::find(arms_, arm) - arms_.begin();
+  return column < arms_.size() ? cells_[round * arms_.size() + column]
+                               : kAbsent;
+}
+
 Cell& Rounds::Add(uint32_t round, uint32_t arm) {
-  if (round >= extent()) cells_.resize((size_t{round} + 1) * arms_);
-  return cells_[size_t{round} * arms_ + arm];
+  if (round >= extent()) cells_.resize((size_t{round} + 1) * arms_.size());
+  return cells_[round * arms_.size() +
+                (std::ranges::find(arms_, arm) - arms_.begin())];
 }
 
 std::vector<uint32_t> Rounds::Present(bool gapless, uint32_t limit) const {
@@ -52,10 +60,29 @@ std::vector<Pair> Rounds::Pairs(std::span<const uint32_t> rounds, uint32_t base,
   return pairs;
 }
 
-Results::Results(uint32_t arms, pb::Listing listing)
+Results::Results(pb::Listing listing)
     : listing_(std::move(listing)), summaries_{""}, summary_numbers_{{"", 0}} {
+  for (uint32_t place = 0; place < tests_and_trials(); ++place) Index(place);
+}
+
+void Results::Index(uint32_t place) {
+  const pb::Test& added = test(place);
   for (std::vector<Rounds>& of_purpose : rounds_)
-    of_purpose.assign(tests(), Rounds(arms));
+    of_purpose.emplace_back(
+        std::vector(added.arms().begin(), added.arms().end()));
+  if (added.has_trial()) trials_[added.trial().label()] = place;
+}
+
+std::optional<uint32_t> Results::FindTrial(const std::string& label) const {
+  const auto found = trials_.find(label);
+  return found == trials_.end() ? std::nullopt : std::optional(found->second);
+}
+
+uint32_t Results::AddTrial(const pb::Test& trial) {
+  if (const auto known = FindTrial(trial.trial().label())) return *known;
+  *listing_.add_tests() = trial;
+  Index(tests_and_trials() - 1);
+  return tests_and_trials() - 1;
 }
 
 std::string Results::hazard(uint32_t test) const {
@@ -81,7 +108,9 @@ void Results::Add(uint32_t test, pb::Purpose purpose, uint32_t round,
       .seed = run.seed(),
       .summary = summary->second,
       .agent = agent,
+      .exit_status = static_cast<uint8_t>(run.exit_status()),
       .mode = static_cast<uint8_t>(run.mode()),
+      .timed_out = run.timed_out(),
       .contention = run.contention(),
       .crowded = run.crowded()};
   ++runs_;

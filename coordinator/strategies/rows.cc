@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/git/text_diff.h"
 #include "coordinator/strategies/tally.h"
 
 namespace reprise {
@@ -89,15 +90,31 @@ void NoteOtherFailures(const Results& results, const Basis& basis,
   }
 }
 
-const char* ModeOf(const Rounds& rounds, const Basis& basis, uint32_t arm) {
-  if (basis.purpose == pb::ALONE) return "alone";
-  const int mode =
-      basis.rounds.empty() ? 0 : rounds.at(basis.rounds.back(), arm).mode;
-  if (mode == pb::Run::FORKED) return "forked";
-  return mode == pb::Run::OWN_IMPORT ? "own-import" : "fresh";
+// A command whose runs agree within each arm may still print something new.
+void NoteChangedOutput(const Results& results, const Basis& basis,
+                       pb::Row& row) {
+  if (!row.has_base() || row.base().distinct_fingerprints() != 1 ||
+      row.head().distinct_fingerprints() != 1)
+    return;
+  const Rounds& rounds = results.rounds(basis.test, basis.purpose);
+  const uint64_t base = rounds.at(basis.rounds.front(), kBase).fingerprint;
+  const uint64_t head = rounds.at(basis.rounds.front(), kHead).fingerprint;
+  if (base == head) return;
+  row.add_notes("base and head are each stable, but their output differs:\n" +
+                ShortDiff(results.surroundings.text(base),
+                          results.surroundings.text(head)));
 }
 
 }  // namespace
+
+const char* ModeOf(const Rounds& rounds, const Basis& basis, uint32_t arm) {
+  if (basis.purpose == pb::ALONE) return "alone";
+  constexpr const char* kNames[] = {"fresh", "forked", "own-import",
+                                    "shuffled"};
+  return kNames[basis.rounds.empty()
+                    ? 0
+                    : rounds.at(basis.rounds.back(), arm).mode];
+}
 
 pb::Row TestRow(const Results& results, const Basis& basis,
                 const Judgement& judgement, const pb::Report& report) {
@@ -122,13 +139,14 @@ pb::Row TestRow(const Results& results, const Basis& basis,
   }
   NoteOtherFailures(results, basis, row);
   NoteSkippingAgents(rounds, basis, report, row);
+  if (test.file().empty()) NoteChangedOutput(results, basis, row);
   return row;
 }
 
 pb::Row ImportRow(const Results& results, const Basis& basis, Series pairs,
                   const Judgement& judgement) {
   pb::Row row = RowOf(results.test(basis.test).file(), judgement);
-  Rounds imports(2);
+  Rounds imports({kBase, kHead});
   for (uint32_t round = 0; round < pairs.size(); ++round) {
     imports.Add(round, kBase).sample = pairs[round].base;
     imports.Add(round, kHead).sample = pairs[round].head;

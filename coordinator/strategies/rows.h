@@ -20,6 +20,8 @@ struct Basis {
   std::vector<uint32_t> rounds;
 };
 
+const char* ModeOf(const Rounds& rounds, const Basis& basis, uint32_t arm);
+
 // `report` gives the agents' names.
 pb::Row TestRow(const Results& results, const Basis& basis,
                 const Judgement& judgement, const pb::Report& report);

@@ -1,7 +1,10 @@
 #include "coordinator/strategies/strategy.h"
 
+#include "coordinator/strategies/bisect_strategy.h"
 #include "coordinator/strategies/calibration_strategy.h"
 #include "coordinator/strategies/comparison_strategy.h"
+#include "coordinator/strategies/explain_strategy.h"
+#include "coordinator/strategies/gate_strategy.h"
 
 namespace reprise {
 namespace {
@@ -35,6 +38,11 @@ absl::StatusOr<std::unique_ptr<Strategy>> MakeStrategy(
       arms == spec.calibration().extra_percent_size()) {
     return MakeCalibrationStrategy(spec.calibration());
   }
+  if (spec.has_gate() && arms == 1) return MakeGateStrategy(spec);
+  if (spec.has_explain() && arms == 1 && spec.explain().runs() > 0)
+    return MakeExplainStrategy(spec);
+  if (spec.has_bisect() && IsSoundBisection(spec))
+    return MakeBisectStrategy(spec);
   if (spec.has_preview() && arms > 0)
     return std::make_unique<PreviewStrategy>();
   return absl::InvalidArgumentError(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -15,6 +16,8 @@ struct Want {
   uint32_t test = 0;
   pb::Purpose purpose = pb::MEASURE;
   uint32_t rounds = 0;
+  // In place of `test`: a trial that is not in the listing yet.
+  std::optional<pb::Test> trial;
 };
 
 // What a kind of sweep runs, and what it makes of the results. Strategies are
@@ -22,6 +25,11 @@ struct Want {
 class Strategy {
  public:
   virtual ~Strategy() = default;
+
+  // Refuses a listing that it cannot work with.
+  virtual absl::Status Admit(const Results& /*results*/) const {
+    return absl::OkStatus();
+  }
 
   // Called whenever no work is outstanding. The sweep ends once all that is
   // wanted is there.

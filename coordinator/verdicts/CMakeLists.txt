@@ -1,4 +1,5 @@
 add_library(reprise_verdicts STATIC
+  bisection.cc
   calibration.cc
   evidence.cc
   judge.cc

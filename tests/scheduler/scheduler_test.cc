@@ -306,7 +306,8 @@ TEST(BacklogTest, ShardsShrinkTowardTheEndAndCoverAllWork) {
   Backlog backlog;
   backlog.Add({.items = {0}, .end_round = 10'000});
   std::vector<uint64_t> sizes;
-  while (!backlog.empty()) sizes.push_back(backlog.Cut(costs, 4).strip.size());
+  while (!backlog.empty())
+    sizes.push_back(backlog.Cut(costs, 4, 1).strip.size());
   EXPECT_EQ(std::reduce(sizes.begin(), sizes.end()), 10'000U);
   EXPECT_TRUE(std::ranges::is_sorted(sizes, std::greater()));
   EXPECT_NEAR(static_cast<double>(sizes.front()), 400, 1);

@@ -16,7 +16,7 @@ class Rehearsal {
   using Behave = std::function<void(pb::Purpose, uint32_t round, pb::Run&)>;
 
   explicit Rehearsal(uint32_t runs, uint32_t tests = 1)
-      : results(2, Tests(tests)) {
+      : results(Tests(tests)) {
     spec.mutable_execution()->add_arms();
     spec.mutable_execution()->add_arms();
     spec.mutable_comparison()->set_runs(runs);

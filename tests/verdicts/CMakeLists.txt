@@ -2,6 +2,7 @@ add_library(verdicts_simulation STATIC machine.cc simulation.cc)
 target_link_libraries(verdicts_simulation PUBLIC reprise_verdicts)
 
 add_executable(verdicts_test
+  bisection_test.cc
   calibration_test.cc
   evidence_test.cc
   outcomes_test.cc

@@ -1,5 +1,7 @@
 #include "agent/runners/command/command_runner.h"
 
+#include "agent/runners/command/output_files.h"
+#include "common/base/filters.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -30,6 +32,16 @@ class CommandRunner : public Runner {
     return listing;
   }
 
+  // A command is the only test, so there is no order to vary.
+  absl::StatusOr<std::vector<pb::Run>> RunTogether(
+      std::span<const pb::Test> tests, uint32_t arm) override {
+    std::vector<pb::Run> runs;
+    for (const pb::Test& test : tests) {
+      ASSIGN_OR_RETURN(runs.emplace_back(), Run(test, arm));
+    }
+    return runs;
+  }
+
   void BeginRound(const Round& round, Arms /*arms*/) override {
     round_ = round;
   }
@@ -38,17 +50,28 @@ class CommandRunner : public Runner {
     const Stage& stage = workspace_.stage(arm);
     Launch launch = stage.NewLaunch(round_.seed, workspace_.sandbox());
     const std::optional<Path> program = Find(stage);
-    if (!program && arm == test.arms(0)) return NoProgram();
+    if (!program && arm == test.arms(0) && !stage.arm().probe())
+      return NoProgram();
     launch.program = program.value_or("");
     for (const std::string& word : words_)
       launch.arguments.push_back(stage.Relocate(word));
 
-    const double timeout = workspace_.execution().timeout_seconds();
-    ASSIGN_OR_RETURN(const auto capture,
-                     Capture::Open(stage.substitutions(),
-                                   workspace_.context().config.data()));
-    auto done =
-        workspace_.supervisor().Complete(std::move(launch), *capture, timeout);
+    const pb::Execution& execution = workspace_.execution();
+    const double timeout = execution.timeout_seconds();
+    if (!filters_) {
+      ASSIGN_OR_RETURN(filters_, Filters::Compile({execution.filters().begin(),
+                                                   execution.filters().end()}));
+    }
+    ASSIGN_OR_RETURN(
+        const auto capture,
+        Capture::Open(stage.substitutions(), workspace_.context().config.data(),
+                      filters_));
+    OutputFiles written;
+    auto done = workspace_.supervisor().Complete(
+        std::move(launch), *capture, timeout, [&] {
+          written = FindOutputFiles(stage.root(), execution);
+          return written.files;
+        });
     pb::Run run;
     if (absl::IsFailedPrecondition(done.status())) {
       run.set_outcome(pb::Run::FAILED);
@@ -68,7 +91,13 @@ class CommandRunner : public Runner {
     }
     run.set_cpu_seconds(exit->cpu_seconds);
     run.set_peak_memory_bytes(exit->peak_memory_bytes);
-    if (exit->wait_status != 0) FailByEnding(exit->wait_status, timeout, run);
+    if (exit->wait_status != 0) {
+      FailByEnding(exit->wait_status, timeout, run);
+    } else if (!written.missing.empty()) {
+      run.set_outcome(pb::Run::FAILED);
+      run.mutable_output()->set_summary(
+          ValidUtf8("it wrote no " + written.missing));
+    }
     return run;
   }
 
@@ -94,6 +123,7 @@ class CommandRunner : public Runner {
   Workspace& workspace_;
   std::vector<std::string> words_;
   Round round_;
+  std::shared_ptr<const Filters> filters_;
 };
 
 }  // namespace

@@ -65,8 +65,24 @@ def describe(report: Any) -> dict[str, str]:
     }
 
 
+def printed(report: Any) -> str:
+    """What a test wrote, without the numbers that pytest gives its temporary folders."""
+    text = report.capstdout + (f"\n--- stderr\n{report.capstderr}" if report.capstderr else "")
+    text = re.sub(r"(/pytest-of-)[^/\s]+/pytest-\d+(?:(/\w+?)\d+\b)?", r"\1user/pytest\2", text)
+    if len(text) <= 2 * KEPT_CHARACTERS:
+        return valid(text)
+    from hashlib import sha256
+
+    return f"{abridged(text)}\n[in all: {sha256(valid(text).encode()).hexdigest()}]\n"
+
+
 class Outcome:
-    def __init__(self) -> None:
+    def __init__(self, with_output: bool) -> None:
+        self._with_output = with_output
+        self.reset()
+
+    def reset(self) -> None:
+        self._printed = ""
         self._phases = Stopwatch()
         self._whole = Stopwatch()
         self._setups = self._items = self._reruns = self._finished = self._calls_passed = 0
@@ -96,6 +112,8 @@ class Outcome:
     pytest_runtest_teardown = pytest_runtest_call
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if self._with_output and report.when == "teardown":
+            self._printed = printed(report)
         if report.outcome == "rerun":
             self._reruns += 1
         elif report.failed:
@@ -113,7 +131,8 @@ class Outcome:
         retries = max(self._reruns, self._setups - self._items)
         # Waiting between tries, and a plugin's own child process, are outside the phases.
         watch = self._whole if retries or not self._setups else self._phases
-        fields = {"wall_seconds": watch.wall, "cpu_seconds": watch.cpu, "retries": retries}
+        fields = {"wall_seconds": watch.wall, "cpu_seconds": watch.cpu, "retries": retries,
+                  "printed": self._printed}
         if self._failed:
             return {**fields, **describe(self._failed)}
         if self._skipped and self._finished >= self._items:

@@ -33,7 +33,38 @@ def pytest_addoption(pluginmanager: Any) -> None:
     # The slot sends this signal to a run that timed out, to learn where it hangs.
     faulthandler.register(signal.SIGRTMAX, os.dup(2))
     _reprise_subprocess.install()
-    pluginmanager.register(Driver(*assignment), "reprise")
+    channel, request = assignment
+    driver = Driver
+    if request["action"] == "SEQUENCE":
+        from _reprise_sequence import SequenceDriver as driver
+    pluginmanager.register(driver(channel, request), "reprise")
+
+
+def name_of(node: Any) -> str:
+    """What follows the file in a test's id."""
+    name, tree = node.nodeid.partition("::")[2], os.environ["REPRISE_TREE"]
+    for spelling in (tree, tree.encode("unicode_escape").decode()):
+        name = name.replace(spelling, "<tree>")
+    return valid(name)
+
+
+class Names:
+    """The items of one file, by the names that they had before any plugin chose among them."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self.of = {item: name_of(item) for item in items}
+        self._by_name: dict[str, list[Any]] = {}
+        self._by_function: dict[str, list[Any]] = {}
+        for item, name in self.of.items():
+            self._by_name.setdefault(name, []).append(item)
+            self._by_function.setdefault(name.partition("[")[0], []).append(item)
+
+    def find(self, test: dict[str, Any]) -> list[Any]:
+        name = test["name"].partition("::")[2]
+        if name in self._by_name:
+            return self._by_name[name]
+        cases = self._by_function.get(name.partition("[")[0], [])
+        return [cases[test.get("case_index", 0)]] if len(cases) == test.get("case_count") else []
 
 
 class Driver:
@@ -42,7 +73,7 @@ class Driver:
         self.session_depth = channel.depth
         self.tree = os.environ["REPRISE_TREE"]
         self.imports = Stopwatch()
-        self.outcome = Outcome()
+        self.outcome = Outcome(request.get("with_output", False))
         self.dice = Dice()
         self.dice.seed(request.get("seed", 0))
         self.uncollected: list[Any] = []
@@ -70,7 +101,8 @@ class Driver:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
-        config.option.no_summary = True  # Nobody reads it, and plugins import much for it.
+        if not self.request.get("foreground"):
+            config.option.no_summary = True  # Nobody reads it, and plugins import much for it.
         if hasattr(config.option, "numprocesses"):  # xdist's -n0
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
         if getattr(config.option, "randomly_seed", None) == "default":
@@ -126,11 +158,10 @@ class Driver:
         if self.request["action"] == "FIND" or not items:
             yield
             return
-        self.name_items(items)
+        names = Names(items)
         if self.request["action"] == "LIST":
-            collected = list(items)
             yield
-            self.answer(items=self.listing(collected, set(items)))
+            self.answer(items=self.listing(names, set(items)))
             self.finish()
             return
         config.pluginmanager.register(self.outcome, "reprise-outcome")
@@ -141,7 +172,7 @@ class Driver:
             self.dice.before_fork()
             self.dice.seed(self.request.get("seed", 0), last=True)
         test = self.request["test"]
-        items[:] = self.find(test)
+        items[:] = names.find(test)
         config.args = [os.path.relpath(self.tree) + "/" + test["name"]]
         found = bool(items)
         yield
@@ -190,30 +221,9 @@ class Driver:
     def relative(self, path: Any) -> str:
         return valid(os.path.relpath(path, self.tree))
 
-    def name_of(self, node: Any) -> str:
-        name = node.nodeid.partition("::")[2]
-        for spelling in (self.tree, self.tree.encode("unicode_escape").decode()):
-            name = name.replace(spelling, "<tree>")
-        return valid(name)
-
-    def name_items(self, items: list[Any]) -> None:
-        self.names = {item: self.name_of(item) for item in items}
-        self.by_name: dict[str, list[Any]] = {}
-        self.by_function: dict[str, list[Any]] = {}
-        for item, name in self.names.items():
-            self.by_name.setdefault(name, []).append(item)
-            self.by_function.setdefault(name.partition("[")[0], []).append(item)
-
-    def find(self, test: dict[str, Any]) -> list[Any]:
-        name = test["name"].partition("::")[2]
-        if name in self.by_name:
-            return self.by_name[name]
-        cases = self.by_function.get(name.partition("[")[0], [])
-        return [cases[test.get("case_index", 0)]] if len(cases) == test.get("case_count") else []
-
-    def listing(self, collected: list[Any], selected: set[Any]) -> list[dict[str, Any]]:
-        items = [{"name": self.names[it], "deselected": it not in selected} for it in collected]
-        return items + [{"name": self.name_of(it), "uncollected": True} for it in self.uncollected]
+    def listing(self, names: Names, selected: set[Any]) -> list[dict[str, Any]]:
+        items = [{"name": name, "deselected": it not in selected} for it, name in names.of.items()]
+        return items + [{"name": name_of(it), "uncollected": True} for it in self.uncollected]
 
     def collection_fault(self, result: Any) -> dict[str, Any]:
         """The fields of a reply for a collection that gave no tests."""

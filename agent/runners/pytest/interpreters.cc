@@ -160,6 +160,14 @@ absl::StatusOr<Answer> Interpreters::AskFresh(uint32_t arm,
   return Exchange(lines_.at(arm), request, 0);
 }
 
+absl::StatusOr<Answer> Interpreters::Continue(uint32_t arm) {
+  Line& line = lines_.at(arm);
+  line.servers.clear();  // It forks nothing.
+  Request request;
+  request.set_action(Request::RUN);
+  return Exchange(line, request, 0);
+}
+
 absl::Status Interpreters::LeaveTo(uint32_t arm, uint32_t target) {
   while (depth(arm) > target) {
     Line& line = lines_.at(arm);
@@ -185,7 +193,9 @@ absl::StatusOr<Answer> Interpreters::Exchange(Line& line,
                                               const Request& request,
                                               uint32_t answering_depth) {
   double timeout = workspace_.execution().timeout_seconds();
-  if (request.action() == Request::ENTER) timeout += kInterpreterSeconds;
+  if (request.action() == Request::ENTER ||
+      request.action() == Request::SEQUENCE)
+    timeout += kInterpreterSeconds;
   if (request.action() != Request::RUN || !request.arguments().empty())
     timeout += kImportSeconds;
   Instant deadline = Clock::now() + FromSeconds(timeout);

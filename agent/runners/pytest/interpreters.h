@@ -47,6 +47,8 @@ class Interpreters {
   absl::StatusOr<Answer> AskFresh(uint32_t arm,
                                   const pb::PytestRequest& request);
 
+  // Lets the process of a SEQUENCE request run its next test.
+  absl::StatusOr<Answer> Continue(uint32_t arm);
   // Lets the processes above the depth `target` end in their own way.
   absl::Status LeaveTo(uint32_t arm, uint32_t target);
 

@@ -3,10 +3,12 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "agent/runners/pytest/lister.h"
 #include "agent/runners/pytest/sessions.h"
+#include "common/base/filters.h"
 #include "common/base/limits.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
@@ -19,8 +21,10 @@ using Request = pb::PytestRequest;
 
 class PytestRunner : public Runner {
  public:
-  explicit PytestRunner(Workspace& workspace)
-      : workspace_(workspace), sessions_(workspace) {}
+  PytestRunner(Workspace& workspace, std::shared_ptr<const Filters> filters)
+      : workspace_(workspace),
+        sessions_(workspace),
+        filters_(std::move(filters)) {}
 
   bool NeedsPython() const override { return true; }
 
@@ -79,6 +83,31 @@ class PytestRunner : public Runner {
     return ToRun(answer, mode, arm);
   }
 
+  absl::StatusOr<std::vector<pb::Run>> RunTogether(
+      std::span<const pb::Test> tests, uint32_t arm) override {
+    Interpreters& interpreters = sessions_.interpreters();
+    std::vector<pb::Run> runs;
+    // After a crash or a timeout, a new process takes up the rest.
+    while (runs.size() < tests.size()) {
+      ASSIGN_OR_RETURN(
+          Answer answer,
+          interpreters.AskFresh(
+              arm, SequenceRequest(tests.subspan(runs.size()), arm)));
+      if (!answer.ready())
+        runs.resize(tests.size(), ToRun(answer, pb::Run::SHARED, arm));
+      for (const size_t first = runs.size();
+           answer.ready() && runs.size() < tests.size();) {
+        ASSIGN_OR_RETURN(answer, interpreters.Continue(arm));
+        pb::Run run = ToRun(answer, pb::Run::SHARED, arm);
+        if (runs.size() > first)
+          run.add_preceded_by(tests[runs.size() - 1].name());
+        runs.push_back(std::move(run));
+      }
+      interpreters.Kill();
+    }
+    return runs;
+  }
+
   absl::Status EndRound() override {
     for (const uint32_t arm : arms_) RETURN_IF_ERROR(sessions_.Close(arm));
     sessions_.interpreters().Kill();
@@ -91,6 +120,22 @@ class PytestRunner : public Runner {
     // What each of its tests comes to, if it cannot be collected.
     std::optional<Answer> failure;
   };
+
+  Request SequenceRequest(std::span<const pb::Test> tests, uint32_t arm) const {
+    Request request =
+        sessions_.NewRequest(Request::SEQUENCE, arm, tests.back().name());
+    sessions_.AddCommandLine(arm, "", request);
+    std::set<std::string> files;
+    for (const pb::Test& test : tests) {
+      *request.add_sequence() = test;
+      request.add_seeds(
+          sessions_.NewRequest(Request::RUN, arm, test.name()).seed());
+      files.insert(test.file());
+    }
+    for (const std::string& file : files)
+      sessions_.AddSelector(arm, file, request);
+    return request;
+  }
 
   // Leaves `file` collected in `arm`, or records a failure or a hazard.
   absl::Status Collect(const std::string& file, uint32_t arm) {
@@ -145,20 +190,21 @@ class PytestRunner : public Runner {
       if (!crashed && !run.timed_out())
         *output.mutable_summary() += " before the test had a result";
     }
-    if (run.outcome() == pb::Run::FAILED) {
-      output.set_text(Abridge(
-          reply.text().empty() ? answer.output : normalise(reply.text()),
-          kMaxKeptOutputBytes - 1'000));
-    }
-    // Failures that give the same reason are of one kind, whatever else they
-    // print.
-    run.set_fingerprint(
-        DigestPrefix(Sha256Of(absl::StrCat(run.outcome(), output.summary()))));
+    const std::string printed = filters_->Apply(normalise(reply.printed()));
+    std::string text = printed;
+    if (run.outcome() == pb::Run::FAILED)
+      text = reply.text().empty() ? answer.output : normalise(reply.text());
+    output.set_text(Abridge(text, kMaxKeptOutputBytes - 1'000));
+    // Failures that give the same reason are of one kind, whatever else their
+    // reports say.
+    run.set_fingerprint(DigestPrefix(Sha256Of(absl::StrCat(
+        run.outcome(), filters_->Apply(output.summary()), printed))));
     return run;
   }
 
   Workspace& workspace_;
   Sessions sessions_;
+  std::shared_ptr<const Filters> filters_;
   bool fresh_ = false;
   std::vector<uint32_t> arms_;
   std::map<uint32_t, File> collected_;
@@ -169,7 +215,10 @@ class PytestRunner : public Runner {
 }  // namespace
 
 std::unique_ptr<Runner> MakePytestRunner(Workspace& workspace) {
-  return std::make_unique<PytestRunner>(workspace);
+  const auto& patterns = workspace.execution().filters();
+  // The coordinator has checked them.
+  return std::make_unique<PytestRunner>(
+      workspace, Filters::Compile({patterns.begin(), patterns.end()}).value());
 }
 
 }  // namespace reprise

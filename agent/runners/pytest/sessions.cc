@@ -31,7 +31,16 @@ void Sessions::AddCommandLine(uint32_t arm, const std::string& selector,
   for (const std::string& option : workspace_.execution().arguments()) {
     request.add_arguments(stage.Relocate(option));
   }
-  if (selector.empty()) return;
+  request.set_with_output(workspace_.execution().with_output());
+  request.set_foreground(workspace_.context().config.foreground());
+  if (request.with_output() && !request.foreground())
+    request.add_arguments("--capture=fd");
+  if (!selector.empty()) AddSelector(arm, selector, request);
+}
+
+void Sessions::AddSelector(uint32_t arm, const std::string& selector,
+                           Request& request) const {
+  const Stage& stage = workspace_.stage(arm);
   const std::string file(FileOf(selector));
   std::string path =
       (stage.root() / file).lexically_relative(stage.directory());

@@ -27,6 +27,10 @@ class Sessions {
   void AddCommandLine(uint32_t arm, const std::string& selector,
                       pb::PytestRequest& request) const;
 
+  // Adds a further selector to that command line.
+  void AddSelector(uint32_t arm, const std::string& selector,
+                   pb::PytestRequest& request) const;
+
   // Makes a session for `file` the arm's innermost process. Gives nothing if
   // one is there already, and otherwise how starting it went.
   absl::StatusOr<std::optional<Answer>> Open(uint32_t arm,
