@@ -15,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "cli/ci.h"
 #include "common/base/exit_status.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/process/process.h"
 #include "common/process/signals.h"
@@ -204,6 +205,8 @@ absl::StatusOr<int> PrintHits(
 }
 
 void PrintError(absl::string_view message) {
+  if (LogsAsJson() && spdlog::should_log(spdlog::level::err))
+    return spdlog::error("{}", std::string(message));
   WriteToLog(
       STDERR_FILENO,
       absl::StrCat(Style::For(STDERR_FILENO).Paint(Style::kRed, "error:"), " ",
@@ -212,6 +215,7 @@ void PrintError(absl::string_view message) {
 }
 
 void PrintNotice(absl::string_view message) {
+  if (LogsAsJson()) return spdlog::warn("{}", std::string(message));
   WriteToLog(STDERR_FILENO, Printable(message) + "\n").IgnoreError();
 }
 

@@ -98,6 +98,7 @@ absl::StatusOr<bool> Capture::Pump(int stream) {
   char buffer[kReadSize];
   const ssize_t size = read(read_end(stream), buffer, sizeof buffer);
   if (size <= 0) return false;
+  if (stream == 0 && tap_) tap_({buffer, static_cast<size_t>(size)});
   RETURN_IF_ERROR(Record(stream, {buffer, static_cast<size_t>(size)}, false));
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -79,6 +80,11 @@ class Capture {
   int read_end(int stream) const { return streams_[stream].pipe.read.get(); }
   int write_end(int stream) const { return streams_[stream].pipe.write.get(); }
 
+  // Also hands `tap` all of stdout, as it was written.
+  void Tap(std::function<void(absl::string_view)> tap) {
+    tap_ = std::move(tap);
+  }
+
   // Reads once without waiting. False if there was nothing.
   absl::StatusOr<bool> Pump(int stream);
 
@@ -99,6 +105,7 @@ class Capture {
   absl::Status HashStderr();
 
   std::vector<Stream> streams_;
+  std::function<void(absl::string_view)> tap_;
   Path spool_folder_;
   Sha256 hash_;
   std::string unhashed_;

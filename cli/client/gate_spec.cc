@@ -144,7 +144,7 @@ absl::StatusOr<pb::Report> GateAgainst(Invocation invocation,
   ASSIGN_OR_RETURN(const auto submission, BeginGate(own));
   submission->spec().mutable_execution()->clear_directory();
   // A test that is gone is then a finding.
-  submission->spec().set_picked(true);
+  submission->spec().set_picked(saved.groups().empty());
   return submission->Execute();
 }
 

@@ -142,7 +142,7 @@ std::vector<Setting> RunSettings() {
        "Print the sweep's id, and leave it to the fleet"},
       {"dry-run", kSwitch, "",
        "Show the tests, what would be sent and the expected time"},
-      kFormat,
+      kReportFormat,
   };
 }
 

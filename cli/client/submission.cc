@@ -191,7 +191,8 @@ absl::StatusOr<int> Submission::Run() {
     return Print(json ? ToJson(id) : PrintableLine(id.id()) + "\n");
   }
   ASSIGN_OR_RETURN(pb::Report report, Execute());
-  return PrintReport(settings, std::move(report), /*detailed=*/false);
+  return PrintReport(settings, std::move(report), /*detailed=*/false,
+                     client_.get());
 }
 
 }  // namespace reprise

@@ -11,6 +11,7 @@
 #include "cli/fleet/loan.h"
 #include "cli/fleet/relay.h"
 #include "cli/output.h"
+#include "cli/service_log.h"
 #include "common/base/text.h"
 #include "common/process/bundle.h"
 #include "common/process/process.h"
@@ -103,7 +104,6 @@ absl::Status ServeCommand(const AgentOptions& options) {
 
 absl::Status ServeFleet(const Join& join, const AgentOptions& options,
                         const std::string& until) {
-  SetLogLevel("info");
   spdlog::info("{} for {}; runs are {}", Plural(options.slots.slots(), "slot"),
                join.address,
                options.slots.confined() ? "confined" : "NOT confined");
@@ -121,6 +121,7 @@ absl::StatusOr<int> Work(Invocation& invocation) {
   const Settings& settings = invocation.settings;
   std::optional<Join> join;
   if (!settings.Has("stdio")) {
+    RETURN_IF_ERROR(StartServiceLog(settings));
     ASSIGN_OR_RETURN(join, FindJoin(/*for_agent=*/true));
     if (!join) {
       return Problem("the agent has no join string", "",
@@ -147,7 +148,8 @@ Verb AgentVerb() {
   std::vector<Setting> settings = {
       {"data", kValue, "DIR", "Where to keep caches [REPRISE_HOME/agent]"},
       {"name", kValue, "NAME", "For reports [the host's name]"},
-      {"until", kValue, "ID", "End once this sweep has ended"}};
+      {"until", kValue, "ID", "End once this sweep has ended"},
+      kLogFormat};
   std::ranges::copy(AgentSettings(), std::back_inserter(settings));
   settings.push_back(
       {"stdio", kSwitch, "",

@@ -13,10 +13,7 @@
 #include "common/git/transfer.h"
 
 namespace reprise {
-namespace {
 
-// "https://user:secret@host/team/shop.git" and "git@host:team/shop" both give
-// "host/team/shop".
 std::string ProjectOfUrl(const std::string& url) {
   std::string host;
   std::string path;
@@ -28,6 +25,8 @@ std::string ProjectOfUrl(const std::string& url) {
   return absl::StrCat(host, "/",
                       absl::StripSuffix(absl::StripSuffix(path, "/"), ".git"));
 }
+
+namespace {
 
 std::string Short(const Oid& commit) { return Hex(commit).substr(0, 7); }
 

@@ -74,6 +74,10 @@ absl::StatusOr<Revision> FindRevision(const UserRepository& repository,
 absl::StatusOr<Revision> FindBase(const UserRepository& repository,
                                   std::string name, const Oid& head);
 
+// "https://user:secret@host/team/shop.git" and "git@host:team/shop" both give
+// "host/team/shop". A path gives nothing.
+std::string ProjectOfUrl(const std::string& url);
+
 std::string Hex(const Oid& oid);
 
 }  // namespace reprise

@@ -21,9 +21,9 @@ std::string Counts(const pb::Tally& tally, bool present) {
   return absl::StrCat(tally.passes(), "/", tally.runs() - tally.skips());
 }
 
-std::string Figures(const pb::Row& row) {
-  std::string out = absl::StrCat(Counts(row.base(), row.has_base()), " -> ",
-                                 Counts(row.head(), row.has_head()));
+std::string Figures(const pb::Row& row, bool one_arm) {
+  std::string out = one_arm ? "" : Counts(row.base(), row.has_base()) + " -> ";
+  out += Counts(row.head(), row.has_head());
   if (!row.has_p50_ratio()) {
     if (row.head().has_p50_seconds())
       out += "   " + FormatSeconds(row.head().p50_seconds());
@@ -76,9 +76,8 @@ std::vector<Finding> RowFindings(const pb::Report& report) {
     unstable[it.test()] = &it;
   std::vector<Finding> findings;
   for (const pb::Row& row : report.tests()) {
-    Finding& finding = findings.emplace_back(RowFinding(row));
+    Finding& finding = findings.emplace_back(RowFinding(report, row));
     AddFailures(row, finding);
-    if (report.has_gate()) finding.headline = Counts(row.head(), true);
     if (const auto found = unstable.find(row.test()); found != unstable.end()) {
       finding.details.push_back(found->second->meaning());
       for (const auto& group : found->second->groups()) {
@@ -148,6 +147,16 @@ std::string Conclusion(const pb::Report& report) {
     return "Still running: these are the runs so far.";
   if (summary.state() == pb::Summary::cancelled)
     return "Stopped early: these are the runs so far.";
+  if (report.has_explanation() && summary.state() == pb::Summary::finished) {
+    if (summary.blocking() > 0)
+      return Plural(summary.blocking(), "cause") + " found.";
+    return summary.exit_status() == kExitClean ? "No cause found: it is stable."
+                                               : "No cause found.";
+  }
+  if (report.has_bisection())
+    return summary.blocking() > 0 ? "Found." : "No one commit found.";
+  if (report.has_gate() && summary.exit_status() == kExitClean)
+    return "Stable.";
   if (summary.exit_status() == kExitClean) return "Nothing blocks.";
   if (summary.exit_status() == kExitBlocked) {
     return summary.blocking() > 1
@@ -163,11 +172,11 @@ std::string Conclusion(const pb::Report& report) {
              : "Unsure: no test speaks for some of the changed code.";
 }
 
-Finding RowFinding(const pb::Row& row) {
+Finding RowFinding(const pb::Report& report, const pb::Row& row) {
   Finding finding{Finding::kNotice,
                   pb::Row::Verdict_Name(row.verdict()),
                   row.test(),
-                  Figures(row),
+                  Figures(row, report.has_gate()),
                   {row.notes().begin(), row.notes().end()}};
   finding.row = &row;
   if (row.verdict() == pb::Row::ok) finding.level = Finding::kFine;

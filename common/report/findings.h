@@ -37,7 +37,7 @@ std::string Title(const pb::Report& report);
 std::string Conclusion(const pb::Report& report);
 
 // Its details leave out the failures, which are in the row.
-Finding RowFinding(const pb::Row& row);
+Finding RowFinding(const pb::Report& report, const pb::Row& row);
 // From `report.review`: freezes, guards, hits, and what was not tested.
 std::vector<Finding> ReviewFindings(const pb::Report& report);
 

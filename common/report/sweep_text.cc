@@ -48,6 +48,7 @@ class SweepText {
     if (report_.has_calibration())
       out_ += reprise::Render(report_.calibration());
     AddRows();
+    out_ += RenderCauses(report_, view_);
     AddPicks();
     AddReview();
     AddHazards();
@@ -98,7 +99,7 @@ class SweepText {
   }
 
   void AddRow(const pb::Row& row) {
-    const Finding finding = RowFinding(row);
+    const Finding finding = RowFinding(report_, row);
     absl::StrAppend(&out_, Label(row),
                     Pad(PrintableLine(row.test()), name_width_), "   ",
                     finding.headline, "\n");

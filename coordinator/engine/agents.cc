@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/engine/engine.h"
@@ -29,8 +30,8 @@ void Engine::Receive(const std::shared_ptr<AgentPort>& port,
     const pb::Hello& hello = message.hello();
     const absl::StatusOr<AgentId> admitted = roster_.Admit(port, token, hello);
     if (!admitted.ok()) return port->Close(admitted.status());
-    spdlog::info("agent {} joined with {}", roster_.at(*admitted).name,
-                 Plural(hello.slots(), "slot"));
+    LogEvent("agent_joined", "agent {agent} joined (slots: {slots})",
+             {{"agent", roster_.at(*admitted).name}, {"slots", hello.slots()}});
     scheduler_.Join(now, *admitted,
                     {hello.slots(),
                      {token.labels().begin(), token.labels().end()},

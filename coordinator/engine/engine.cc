@@ -7,6 +7,7 @@
 #include "common/base/cache.h"
 #include "common/base/digest.h"
 #include "common/base/exit_status.h"
+#include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/object_store.h"
@@ -130,7 +131,8 @@ void Engine::End(const SweepId& id, pb::Summary::State state,
   auto node = active_.extract(id);
   if (!node) return;
   activity_.set_sweeps_ended(activity_.sweeps_ended() + 1);
-  spdlog::info("sweep {} {}", node.key(), pb::Summary::State_Name(state));
+  LogEvent("sweep_ended", "sweep {sweep} {state}",
+           {{"sweep", node.key()}, {"state", pb::Summary::State_Name(state)}});
   ending_[node.key()] = {std::move(node.mapped()), state, std::move(error),
                          scheduler_.costs(node.key())};
   scheduler_.RemoveSweep(Clock::now(), node.key());
@@ -155,7 +157,8 @@ void Engine::Perform(Scheduler::Action action) {
     order.set_revoke(revoke->lease);
     roster_.Send(revoke->agent, std::move(order));
   } else if (const auto* expel = std::get_if<Scheduler::Expel>(&action)) {
-    spdlog::info("agent {} is gone", roster_.at(expel->agent).name);
+    LogEvent("agent_gone", "agent {agent} is gone",
+             {{"agent", roster_.at(expel->agent).name}});
     roster_.Remove(expel->agent);
   } else if (const auto* done = std::get_if<Scheduler::StageDone>(&action)) {
     if (active_.contains(done->sweep)) Advance(done->sweep);
@@ -199,7 +202,8 @@ void Engine::Flush() {
   }
   flushed_ = Clock::now();
   if (!status.ok() && store_status_.ok())
-    spdlog::error("{}", std::string(status.message()));
+    LogEvent("store_failed", "{error}",
+             {{"error", std::string(status.message())}}, spdlog::level::err);
   store_status_ = status;
   if (status.ok() || !options_.embedded) return;
   // Nobody comes back to a command, so it does not wait for the disk.
@@ -242,6 +246,8 @@ void Engine::KeepHouse(Instant now) {
   std::vector<SweepId> waiting;
   for (auto& [id, active] : active_) {
     if (active.claim && active.claim->AskedToCancel()) cancelled.push_back(id);
+    if (options_.embedded && active.claim)
+      active.claim->Publish(ProgressOf(id));
     if (active.awaits_agents) waiting.push_back(id);
     if (active.curtailed || !active.sweep->IsLate(now)) continue;
     active.curtailed = true;

@@ -4,6 +4,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "common/base/digest.h"
+#include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/engine/engine.h"
@@ -73,6 +74,7 @@ absl::StatusOr<SweepId> Engine::UnusedId() {
 absl::StatusOr<SweepId> Engine::Submit(const pb::Token& token,
                                        pb::SweepSpec spec) {
   spec.mutable_execution()->set_submitter(token.name());
+  spec.set_schedule(ScheduleOf(token));
   RETURN_IF_ERROR(Validate(spec));
   RETURN_IF_ERROR(MakeStrategy(spec).status());
   if (spec.has_preview() && !options_.embedded) {
@@ -104,7 +106,8 @@ absl::StatusOr<SweepId> Engine::Submit(const pb::Token& token,
   ASSIGN_OR_RETURN(auto sweep, Sweep::Make(*store_, id, number, std::move(spec),
                                            std::move(summary)));
   RETURN_IF_ERROR(Activate(id, std::move(sweep), std::move(claim)));
-  spdlog::info("sweep {} submitted by {}", id, token.name());
+  LogEvent("sweep_submitted", "sweep {sweep} submitted by {token}",
+           {{"sweep", id}, {"token", token.name()}});
   Advance(id);
   return id;
 }
@@ -130,7 +133,9 @@ pb::Progress Engine::ProgressOf(const SweepId& id) const {
     progress =
         active->second.sweep->Progress(Clock::now(), scheduler_.Status(id));
   } else if (!ending_.contains(id)) {
-    progress.set_activity("another command is running the sweep");
+    progress = Claim::Published(options_.data, id);
+    if (progress.ByteSizeLong() == 0)
+      progress.set_activity("another command is running the sweep");
   }
   if (!store_status_.ok())
     progress.set_activity("waiting until the coordinator can write to disk");

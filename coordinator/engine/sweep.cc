@@ -51,7 +51,7 @@ Sweep::Sweep(Store& store, SweepId id, SweepNumber number, pb::SweepSpec spec,
       summary_(std::move(summary)),
       strategy_(std::move(strategy)),
       selectors_(spec_.selectors().begin(), spec_.selectors().end()) {
-  if (selectors_.empty()) selectors_.emplace_back();
+  if (selectors_.empty() && !spec_.picked()) selectors_.emplace_back();
 }
 
 absl::StatusOr<std::unique_ptr<Sweep>> Sweep::Make(Store& store, SweepId id,

@@ -98,10 +98,7 @@ class CalibrationStrategy : public Strategy {
         AddTimings(workloads.back(), present, report);
       }
     }
-    Out& out = *report.mutable_calibration();
-    out.set_window_rounds(kCalibrationWindow);
-    for (const WorkCalibration& work : Calibrate(workloads))
-      Copy(work, *out.add_works());
+    const Out& out = *report.mutable_calibration() = CalibrationOf(workloads);
     if (std::ranges::none_of(out.works(), [](const Out::Work& work) {
           return work.rounds() >= kCalibrationWindow;
         })) {
@@ -117,6 +114,14 @@ class CalibrationStrategy : public Strategy {
 };
 
 }  // namespace
+
+pb::CalibrationReport CalibrationOf(std::span<const Workload> workloads) {
+  Out out;
+  out.set_window_rounds(kCalibrationWindow);
+  for (const WorkCalibration& work : Calibrate(workloads))
+    Copy(work, *out.add_works());
+  return out;
+}
 
 std::unique_ptr<Strategy> MakeCalibrationStrategy(
     const pb::Calibration& settings) {

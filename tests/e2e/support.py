@@ -91,8 +91,9 @@ class Project:
         self.root = root
         self.started = []
         self.env = {name: value for name, value in os.environ.items()
-                    if not name.startswith(("PYTEST", "PYTHON", "REPRISE", "GIT_"))}
+                    if not name.startswith(("PYTEST", "PYTHON", "REPRISE", "GIT", "CI_", "GATE_"))}
         self.env.update(REPRISE_HOME=str(home), REPRISE_PYTHON=sys.executable,
+                        REPRISE_ALL_TESTS="1",
                         PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", GIT_CONFIG_GLOBAL=os.devnull,
                         GIT_CONFIG_COUNT=str(len(GIT_SETTINGS)))
         for number, (key, value) in enumerate(GIT_SETTINGS.items()):
