@@ -55,9 +55,9 @@ def _adapt(args: Any, env: Mapping[Any, Any], ours: dict[str, str]) -> tuple[Any
     return args, {**ours, **names}
 
 
-def install() -> None:
-    """Does nothing unless such a Python could find another copy of the project."""
-    if not (_reprise_imports.arm and _reprise_imports.arm.exposed):
+def install(always: bool = False) -> None:
+    """Unless `always`, only where such a Python could find another copy of the project."""
+    if not (always or (_reprise_imports.arm and _reprise_imports.arm.exposed)):
         return
     ours = {name: value for name, value in os.environ.items() if name.startswith("REPRISE_")}
     execute = getattr(subprocess.Popen, "_execute_child")

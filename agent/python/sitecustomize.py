@@ -8,6 +8,10 @@ def _start() -> None:
     import _reprise_imports
 
     _reprise_imports.activate()
+    if "REPRISE_RECORD" in os.environ:
+        import _reprise_trace_wrap
+
+        _reprise_trace_wrap.install()
 
     # The seed is this process's alone: a Python that it starts picks its own, as usual.
     if os.environ.pop("REPRISE_HASH_SEED", "") == os.environ.get("PYTHONHASHSEED"):

@@ -41,31 +41,11 @@ absl::Status ReadEnvironment(const Settings& settings, bool remote,
   return absl::OkStatus();
 }
 
-// Links are not followed, since a virtual environment's Python is one.
-std::optional<Path> FindPython(const Settings& settings,
-                               const UserRepository& repository) {
-  const Path here = repository.root() / repository.prefix();
-  if (settings.Has("python")) {
-    const Path& from = settings.IsFromFile("python") ? repository.root() : here;
-    const std::string name = settings.Text("python");
-    if (Exists(from / name / "bin/python"))
-      return (from / name / "bin/python").lexically_normal();
-    const std::optional<Path> found = FindProgram(name, GetEnv("PATH"), from);
-    return found ? std::optional(found->lexically_normal()) : std::nullopt;
-  }
-  for (const Path& environment :
-       {Path(GetEnv("VIRTUAL_ENV")), Path(GetEnv("CONDA_PREFIX")),
-        here / ".venv", repository.root() / ".venv"}) {
-    if (!environment.empty() && Exists(environment / "bin/python"))
-      return environment / "bin/python";
-  }
-  return FindProgram("python3", GetEnv("PATH"), here);
-}
-
 absl::Status ReadPython(const Settings& settings,
                         const UserRepository& repository, bool remote,
                         pb::Execution& execution) {
-  const std::optional<Path> found = FindPython(settings, repository);
+  const std::optional<Path> found = FindPython(
+      settings, repository.root(), repository.root() / repository.prefix());
   pb::Python& python = *execution.mutable_python();
   python.set_path(found.value_or(settings.Text("python")));
   if (remote) {
@@ -86,6 +66,26 @@ absl::Status ReadPython(const Settings& settings,
 }
 
 }  // namespace
+
+// Links are not followed, since a virtual environment's Python is one.
+std::optional<Path> FindPython(const Settings& settings, const Path& root,
+                               const Path& here) {
+  if (settings.Has("python")) {
+    const Path& from = settings.IsFromFile("python") ? root : here;
+    const std::string name = settings.Text("python");
+    if (Exists(from / name / "bin/python"))
+      return (from / name / "bin/python").lexically_normal();
+    const std::optional<Path> found = FindProgram(name, GetEnv("PATH"), from);
+    return found ? std::optional(found->lexically_normal()) : std::nullopt;
+  }
+  for (const Path& environment :
+       {Path(GetEnv("VIRTUAL_ENV")), Path(GetEnv("CONDA_PREFIX")),
+        here / ".venv", root / ".venv"}) {
+    if (!environment.empty() && Exists(environment / "bin/python"))
+      return environment / "bin/python";
+  }
+  return FindProgram("python3", GetEnv("PATH"), here);
+}
 
 std::vector<Setting> RunSettings() {
   return {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ std::vector<Setting> RunSettingsWithout(
     std::initializer_list<absl::string_view> names);
 // Those, and the ones for comparing two trees.
 std::vector<Setting> SweepSettings();
+
+// The user's Python, for a project at `root` and a command given in `here`.
+std::optional<Path> FindPython(const Settings& settings, const Path& root,
+                               const Path& here);
 
 // The parts of a specification that need no repository: timeout, seed,
 // environment, and how the sweep is scheduled.

@@ -10,6 +10,7 @@
 #include "common/process/process.h"
 #include "common/report/render.h"
 #include "common/rpc/join.h"
+#include "common/base/filters.h"
 
 namespace reprise {
 namespace {
@@ -117,6 +118,27 @@ TEST(CsvTest, ANameIsNoFormula) {
   pb::Report report;
   report.add_timings()->set_work("=cmd(\"a,b\")");
   EXPECT_THAT(TimingsCsv(report), HasSubstr("\n\"'=cmd(\"\"a,b\"\")\",0,"));
+}
+
+TEST(LineFilterTest, WhereTheStreamIsCutChangesNothing) {
+  const auto filters = *Filters::Compile({"^a+", "b*$", "c\\sc"});
+  std::mt19937 random(2);
+  for (int i = 0; i < 2'000; ++i) {
+    const std::string text = Draw(random, "abc \n", 40) + "\n3 passed in 0.12s\n" + Draw(random, "abc \n", 40);
+    LineFilter filter(filters);
+    std::string out;
+    for (size_t at = 0, size; at < text.size(); at += size) out += filter.Feed(text.substr(at, size = 1 + random() % 9));
+    out += filter.Feed("", true);
+    ASSERT_EQ(out, filters->Apply(text)) << text;
+    ASSERT_THAT(out, Not(HasSubstr("0.12s")));
+  }
+}
+
+TEST(LineFilterTest, OnlyARunnersOwnLineLosesItsTime) {
+  const auto filters = *Filters::Compile({});
+  EXPECT_EQ(filters->Apply("=== 1 failed, 2 passed in 10.02s ==\n"), filters->Apply("==== 1 failed, 2 passed in 9.98s ===\n"));
+  EXPECT_NE(filters->Apply("2 passed in 0.02s\n"), filters->Apply("3 passed in 0.02s\n"));
+  for (const char* line : {"s", "loaded in 0.12s\n", "job: 2 passed in 0.02s\n"}) EXPECT_EQ(filters->Apply(line), line);
 }
 
 }  // namespace
