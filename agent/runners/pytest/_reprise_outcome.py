@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Generator
 from resource import RUSAGE_CHILDREN, getrusage
@@ -65,10 +66,11 @@ def describe(report: Any) -> dict[str, str]:
     }
 
 
-def printed(report: Any) -> str:
+def printed(report: Any, temp: str) -> str:
     """What a test wrote, without the numbers that pytest gives its temporary folders."""
     text = report.capstdout + (f"\n--- stderr\n{report.capstderr}" if report.capstderr else "")
-    text = re.sub(r"(/pytest-of-)[^/\s]+/pytest-\d+(?:(/\w+?)\d+\b)?", r"\1user/pytest\2", text)
+    numbered = rf"{re.escape(temp)}/pytest-of-[^/\s]+/pytest-\d+(?:(/\w+?)\d+\b)?"
+    text = re.sub(numbered, r"<scratch>/tmp/pytest\1", text)
     if len(text) <= 2 * KEPT_CHARACTERS:
         return valid(text)
     from hashlib import sha256
@@ -79,6 +81,7 @@ def printed(report: Any) -> str:
 class Outcome:
     def __init__(self, with_output: bool) -> None:
         self._with_output = with_output
+        self._temp = os.environ["TMPDIR"]
         self.reset()
 
     def reset(self) -> None:
@@ -113,7 +116,7 @@ class Outcome:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self._with_output and report.when == "teardown":
-            self._printed = printed(report)
+            self._printed = printed(report, self._temp)
         if report.outcome == "rerun":
             self._reruns += 1
         elif report.failed:
