@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/review/scan_change.h"
-#include "common/base/exit_status.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/report/hits_text.h"
@@ -36,11 +38,12 @@ absl::StatusOr<int> Scan(Invocation& invocation) {
   ASSIGN_OR_RETURN(const bool with_benign, settings.Switch("benign"));
   ASSIGN_OR_RETURN(const pb::ScanReport report,
                    ScanChange(repository, settings));
-  ASSIGN_OR_RETURN(const bool json, WantsJson(settings));
-  RETURN_IF_ERROR(
-      Print(json ? ToJson(report) : TextOf(report, with_benign)).status());
-  return std::ranges::all_of(report.hits(), IsBenign) ? kExitClean
-                                                      : kExitBlocked;
+  // JSON is slow to make for very many hits.
+  const bool json = absl::StrContains(
+      absl::AsciiStrToLower(absl::StrJoin(settings.List("format"), " ")),
+      "json");
+  return PrintHits(settings, report.hits(), TextOf(report, with_benign),
+                   json ? ToJson(report) : "");
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ Verb ScanVerb() {
         true},
        {"head", Setting::kValue, "REF",
         "The tree to read [the work tree, with untracked files]"},
-       kFormat,
+       kReportFormat,
        {"benign", Setting::kSwitch, "", "List the benign hits too"}});
   return {.name = "scan",
           .summary =

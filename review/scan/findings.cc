@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/git/line_diff.h"
-#include "common/report/hits_text.h"
 #include "review/scan/excerpt.h"
 #include "review/scan/mask.h"
 #include "review/scan/source.h"
@@ -44,10 +43,31 @@ class Reader {
     for (const Rule* rule : applicable_) {
       if (rule->MayMatch(lower_)) Apply(*rule, index, hunk);
     }
+    MergeWithGuard();
     return std::span(found_).subspan(first_);
   }
 
  private:
+  bool FitsItsBlock(const Rule& rule, size_t index) const {
+    return (rule.body.empty() || rule.body.IsIn(source_.Body(index))) &&
+           (rule.opener.empty() ||
+            rule.opener.IsIn(
+                source_.Code(source_.statements()[source_.Opener(index)])));
+  }
+
+  // An `if` and the failure or skip under it are one finding. Of an assertion
+  // the condition says more, and of a skip the call.
+  void MergeWithGuard() {
+    if (first_ == 0 || first_ == found_.size()) return;
+    const Finding& guard = found_[first_ - 1];
+    const Finding& call = found_[first_];
+    if (guard.hunk != call.hunk || !call.rule->body.empty() ||
+        guard.rule->body.empty() || !guard.rule->IsOnOracle() ||
+        guard.rule->name != call.rule->name)
+      return;
+    found_.erase(found_.begin() + (call.rule->on_removal ? first_ : --first_));
+  }
+
   void Apply(const Rule& rule, size_t index, uint32_t hunk) {
     const Statement& statement = source_.statements()[index];
     const absl::string_view code = source_.Code(statement);
@@ -56,9 +76,7 @@ class Reader {
     for (size_t from = 0; from < code.size();) {
       const auto match = rule.pattern.Find(code, from);
       if (!match) return;
-      if (from == 0 && !rule.body.empty() &&
-          !rule.body.IsIn(source_.Body(index)))
-        return;
+      if (from == 0 && !FitsItsBlock(rule, index)) return;
       from = std::max(match->end, match->begin + 1);
       // A pattern may begin with the character before what it looks for.
       const size_t at = statement.begin + std::min(code.find_first_not_of(
@@ -74,28 +92,35 @@ class Reader {
   }
 
   // A line has one finding for each rule's name, from the first that matches.
+  // The end of a block adds to the finding at its start.
   Finding& FindingFor(const Rule& rule, size_t index, const LineCursor& line,
                       size_t at, uint32_t hunk) {
-    for (Finding& known : std::span(found_).subspan(first_)) {
-      if (known.line == line.number() && known.rule->name == rule.name)
+    const size_t opener = rule.opener.empty() ? index : source_.Opener(index);
+    for (size_t i = found_.size(); i-- > 0;) {
+      Finding& known = found_[i];
+      if (known.file != &file_ || known.statement < opener) break;
+      if (known.rule->name == rule.name && known.statement == opener &&
+          (opener != index || known.line == line.number()))
         return known;
     }
     const Statement& statement = source_.statements()[index];
     // An oracle is all of its statement; a setting is its line.
-    const bool whole = rule.on_removal || rule.fixed_class == kOracleRemoved;
+    const bool whole = rule.IsOnOracle();
     const size_t end =
         whole || line.IsOpen(source_.code()) ? statement.end : line.end();
     Finding& finding = found_.emplace_back(
         Finding{.rule = &rule,
                 .file = &file_,
                 .hunk = hunk,
+                .statement = index,
                 .line = line.number(),
                 .in_test = at >= tests_from_,
                 .text = Excerpt(source_.text(), line.begin(), end, at),
                 .signature = source_.Normal(line.begin(), end),
-                .literal = Literal(source_, line.begin(), end),
-                .code = std::string(
-                    source_.code().substr(line.begin(), end - line.begin()))});
+                .literal = Literal(source_, line.begin(), end)});
+    if (rule.on_removal)
+      finding.code =
+          std::string(source_.code().substr(line.begin(), end - line.begin()));
     // A skip that moves to another test is a new skip.
     if (whole && !rule.on_removal)
       absl::StrAppend(&finding.signature, "\n", source_.Owner(index));
@@ -116,7 +141,12 @@ class Reader {
       return;
     }
     const size_t begin = match.group->data() - code.data();
-    const size_t end = EndOfValue(code, begin, begin + match.group->size());
+    size_t end = EndOfValue(code, begin, begin + match.group->size());
+    // The colon that ends the head of a Python block.
+    if (absl::EndsWith(
+            absl::StripTrailingAsciiWhitespace(code.substr(begin, end - begin)),
+            ":"))
+      end = code.rfind(':', end - 1);
     const std::string normal = "\n" + source_.Normal(begin, end) + "\n";
     if (absl::StrContains(finding.effect, normal) ||
         finding.value.size() > kLongestExcerpt)

@@ -16,6 +16,8 @@ struct Finding {
   const FileChange* file = nullptr;
   // Counted over the whole change.
   uint32_t hunk = 0;
+  // Its index in the source.
+  size_t statement = 0;
   // As for a hit.
   uint32_t line = 0;
   bool in_test = false;
@@ -26,8 +28,9 @@ struct Finding {
   std::string effect;
   // Equal for two findings if one is the other, moved.
   std::string signature;
-  // Its code without comments, and the same without the content of strings.
+  // Its code without comments.
   std::string literal;
+  // Masked; only under a rule on removal.
   std::string code;
 };
 

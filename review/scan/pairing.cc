@@ -35,6 +35,14 @@ bool IsIdiom(absl::string_view word) {
          word == "require" || word == "is" || word == "to" || word == "eq";
 }
 
+// The same for two lines that differ only in the names of their variables.
+std::string WithoutVariables(std::string literal) {
+  static const RE2 kVariable(R"(([\s(,&*!])[a-z_]\w*([\s.,)\[]|$))",
+                             RE2::Latin1);
+  RE2::GlobalReplace(&literal, kVariable, R"(\1\2)");
+  return literal;
+}
+
 double Likeness(const Words& a, const Words& b) {
   size_t shared = 0;
   for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
@@ -62,6 +70,7 @@ class Pairer {
     absl::flat_hash_map<std::pair<absl::string_view, decltype(key(base_[0]))>,
                         Indexes>
         waiting;
+    if (std::ranges::count(pairs_.of_head, kUnpaired) == 0) return;
     for (size_t i = base_.size(); i-- > 0;) {
       if (pairs_.of_base[i] == kUnpaired)
         waiting[{base_[i].rule->name, key_in_base(base_[i])}].push_back(i);
@@ -78,6 +87,42 @@ class Pairer {
   template <typename Key>
   void PairEqual(Key key) {
     PairEqual(key, key);
+  }
+
+  // When 1 becomes 2 in one place and 2 becomes 4 in another, the second 2 has
+  // not moved. Takes such pairs apart, and joins what stands in the same hunk.
+  void PreferEditsToMoves() {
+    struct Place {
+      size_t unpaired = 0;
+      Indexes moved_here;
+    };
+    absl::flat_hash_map<std::pair<uint32_t, absl::string_view>, Place> places;
+    for (size_t j = 0; j < head_.size(); ++j) {
+      const Finding& now = head_[j];
+      if (now.rule->IsOnOracle()) continue;
+      Place& place = places[{now.hunk, now.rule->name}];
+      if (pairs_.of_head[j] == kUnpaired) {
+        ++place.unpaired;
+      } else if (base_[pairs_.of_head[j]].hunk != now.hunk) {
+        place.moved_here.push_back(j);
+      }
+    }
+    for (std::vector<size_t> gone = Unpaired(pairs_.of_base); !gone.empty();) {
+      const size_t i = gone.back();
+      gone.pop_back();
+      const auto found = places.find({base_[i].hunk, base_[i].rule->name});
+      if (found == places.end()) continue;
+      Place& place = found->second;
+      if (place.unpaired > 0) {
+        --place.unpaired;
+      } else if (!place.moved_here.empty()) {
+        const size_t j = place.moved_here.back();
+        place.moved_here.pop_back();
+        gone.push_back(pairs_.of_head[j]);
+        pairs_.of_base[gone.back()] = kUnpaired;
+        Join(i, j);
+      }
+    }
   }
 
   // Pairs those that are alike, the most alike first.
@@ -186,8 +231,7 @@ class Pairer {
     if (before.hunk == now.hunk)
       return likeness >= kAlikeInHunk ? likeness + 0.2 : 0;
     // A skip elsewhere is another test's.
-    if (!now.rule->on_removal && now.rule->fixed_class == kOracleRemoved)
-      return 0;
+    if (!now.rule->on_removal && now.rule->IsOnOracle()) return 0;
     if (before.file == now.file)
       return likeness >= kAlikeInFile ? likeness + 0.1 : 0;
     return likeness >= kAlikeElsewhere && before.in_test == now.in_test
@@ -224,7 +268,12 @@ Pairs Pair(const std::vector<Finding>& base, const std::vector<Finding>& head) {
     return std::pair(it.hunk,
                      View(it.rule->on_removal ? it.signature : it.effect));
   });
+  pairer.PreferEditsToMoves();
   pairer.PairAlike();
+  pairer.PairEqual([](const Finding& it) {
+    return std::pair(it.hunk, it.rule->on_removal ? WithoutVariables(it.literal)
+                                                  : it.signature);
+  });
   return pairer.Take();
 }
 

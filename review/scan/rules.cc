@@ -50,8 +50,8 @@ Names Lowered(Names values) {
 
 absl::Status CheckEntry(const std::string& key, const TomlEntry& entry) {
   RETURN_IF_ERROR(CheckChoice("key", entry, {key},
-                              {"rule", "pattern", "unless", "body", "files",
-                               "words", "languages", "class", "on"}));
+                              {"rule", "pattern", "unless", "body", "opener",
+                               "files", "words", "languages", "class", "on"}));
   const bool takes_list = key == "words" || key == "languages";
   if (entry.is_nested || (entry.is_list && !takes_list))
     return Bad(
@@ -110,6 +110,7 @@ Rule RuleOf(const Toml& table, const Terms& terms) {
           .pattern = Pattern(text("pattern")),
           .unless = Pattern(text("unless")),
           .body = Pattern(text("body")),
+          .opener = Pattern(text("opener")),
           .files = Pattern(text("files")),
           .words = Lowered(list("words")),
           .languages = Lowered(list("languages")),
@@ -146,6 +147,10 @@ std::optional<Pattern::Match> Pattern::Find(absl::string_view text,
       match.group.emplace(groups[i].data(), groups[i].size());
   }
   return match;
+}
+
+bool Rule::IsOnOracle() const {
+  return on_removal || fixed_class == kOracleRemoved;
 }
 
 bool Rule::AppliesTo(absl::string_view path, const Language& language) const {

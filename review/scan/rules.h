@@ -44,6 +44,7 @@ struct Rule {
   Pattern pattern;
   Pattern unless;
   Pattern body;
+  Pattern opener;
   Pattern files;
   std::vector<std::string> words;
   std::vector<std::string> languages;
@@ -51,6 +52,8 @@ struct Rule {
   std::string fixed_class;
   bool on_removal = false;
 
+  // Whether it is about what a test checks, rather than about its timing.
+  bool IsOnOracle() const;
   bool AppliesTo(absl::string_view path, const Language& language) const;
   // Whether `lower`, a statement in lower case, is worth matching.
   bool MayMatch(absl::string_view lower) const;

@@ -15,6 +15,7 @@ constexpr size_t kNone = absl::string_view::npos;
 constexpr int kLongestStatement = 60;
 // How many statements away a body or an owner is looked for.
 constexpr size_t kReach = 24;
+constexpr size_t kLongestBlock = 300;
 
 bool IsCloser(char c) { return c == ')' || c == ']' || c == '}'; }
 
@@ -133,6 +134,14 @@ absl::string_view Source::Body(size_t statement) const {
     ++last;
   const size_t begin = statements_[statement].end;
   return code().substr(begin, statements_[last].end - begin);
+}
+
+size_t Source::Opener(size_t statement) const {
+  const size_t indent = IndentOf(statement);
+  for (size_t back = 1; back <= std::min(statement, kLongestBlock); ++back) {
+    if (IndentOf(statement - back) <= indent) return statement - back;
+  }
+  return statement;
 }
 
 absl::string_view Source::Owner(size_t statement) const {

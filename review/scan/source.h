@@ -47,6 +47,9 @@ class Source {
   // annotation, or else the head of the block around it.
   absl::string_view Owner(size_t statement) const;
 
+  // The statement whose block this one closes, or itself.
+  size_t Opener(size_t statement) const;
+
  private:
   void AppendNormal(size_t begin, size_t end, std::string& out) const;
   // Npos for a comment.

@@ -3,6 +3,8 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "review/scan/rules.h"
@@ -15,13 +17,13 @@ enum class Strength { kNothing, kPresence, kPart, kBound, kExact, kUnknown };
 
 struct Forms {
   Pattern nothing{
-      R"((?i)^\W*[\w.]*(assert|expect|check|require|ok|true)\w*!?[\s(]+(t, )?)"
+      R"((?i)^[\w\s.]*(assert|expect|check|require|ok|true)!?[\s(]+(t, )?)"
       R"((true|1)\s*([,;]|$|\)\s*(;|$|\.tobe(\(true\)|truthy)))|)"
       R"((\bor|\|\|)\s*true\b)"};
   Pattern tolerance{
       R"((?i)approx|almost|close_?to|[sl]close|_near|in_?(delta|epsilon)|within)"};
-  Pattern upper{R"(\s<=?\s|(?i:less|below|atmost|_l[et]\b))"};
-  Pattern lower{R"(\s>=?\s|(?i:greater|above|atleast|_g[et]\b))"};
+  Pattern upper{R"(\s<=?\s|<=?\d|(?i:less|below|atmost|_l[et]\b))"};
+  Pattern lower{R"(\s>=?\s|[^=-]>=?\d|(?i:greater|above|atleast|_g[et]\b))"};
   Pattern presence{
       R"((?i)!==?|is not\b|not_?(none|null|nil|empty|equal)|_ne\b|truthy|)"
       R"(defined\(|instance_?of|isinstance)"};
@@ -104,10 +106,26 @@ std::optional<Weakened> LooserBound(absl::string_view before,
   return std::nullopt;
 }
 
+// `if a > b { fail }` asserts the opposite of its condition.
+std::string Asserted(absl::string_view code) {
+  if (!absl::StartsWith(absl::StripLeadingAsciiWhitespace(code), "if "))
+    return std::string(code);
+  return absl::StrReplaceAll(code, {{" < ", " >= "},
+                                    {" <= ", " > "},
+                                    {" > ", " <= "},
+                                    {" >= ", " < "},
+                                    {"==", "!="},
+                                    {"!=", "=="},
+                                    {"&&", "||"},
+                                    {"||", "&&"}});
+}
+
 }  // namespace
 
-std::optional<Weakened> Weakening(absl::string_view before,
-                                  absl::string_view now) {
+std::optional<Weakened> Weakening(absl::string_view old_code,
+                                  absl::string_view new_code) {
+  const std::string before = Asserted(old_code);
+  const std::string now = Asserted(new_code);
   const Forms& is = TheForms();
   const Strength was = StrengthOf(before);
   const Strength strength = StrengthOf(now);

@@ -14,9 +14,9 @@ struct Weakened {
   std::string new_value;
 };
 
-// Whether the assertion `now` lets more pass than `before`, which it replaces.
+// Whether an assertion lets more pass than the one that it replaces.
 // Both are masked code. Another expected value alone is no weakening.
-std::optional<Weakened> Weakening(absl::string_view before,
-                                  absl::string_view now);
+std::optional<Weakened> Weakening(absl::string_view old_code,
+                                  absl::string_view new_code);
 
 }  // namespace reprise::scan
