@@ -31,7 +31,7 @@ export function axis(title, tick, more = {}) {
   const { ticks, ...rest } = more;
   return {
     type: "linear",
-    title: { display: title !== "", text: title, color: colour("muted") },
+    title: { display: title !== "", text: title, color: colour("muted"), padding: 0 },
     grid: { color: colour("grid"), drawBorder: false, drawTicks: false },
     ticks: { color: colour("muted"), padding: 8, maxTicksLimit: 6, callback: tick, ...ticks },
     ...rest,
@@ -84,6 +84,7 @@ export function chart(label, describe) {
         onClick: (_, [hit]) => hit && onPoint?.(datasets[hit.datasetIndex].data[hit.index]),
         plugins: {
           legend: {
+            display: datasets.filter((it) => it.label !== "").length > 1,
             align: "start",
             position: "bottom",
             labels: {

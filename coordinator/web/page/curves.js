@@ -7,51 +7,61 @@ const STYLES = [
   ["base", "circle"],
   ["third", "rect"],
   ["head", "triangle"],
-  ["muted", "rectRot"],
+  ["accent", "rectRot"],
 ];
 
 const share = (errors) => (errors?.comparisons > 0 ? `${errors.count}/${errors.comparisons}` : "–");
 
-// `pick` gives the errors of a score, if it has any of this kind.
-function curves(label, work, pick) {
-  const thresholds = work.statistics[0].scores.map((it) => percent(it.threshold));
-  const curve = ({ name, scores }, place) => {
-    const data = scores
-      .filter((it) => pick(it)?.comparisons > 0)
-      .map((it) => ({
-        x: percent(it.threshold),
-        y: pick(it).count / pick(it).comparisons,
-        tip: `${name}, threshold ${percent(it.threshold)}: ${share(pick(it))}`,
+// `errorsOf` gives a statistic's [label on the x axis, errors].
+function curves(label, work, xTitle, errorsOf) {
+  const curve = (statistic, place) => {
+    const { name } = statistic;
+    const data = errorsOf(statistic)
+      .filter(([, it]) => it.comparisons > 0)
+      .map(([x, it]) => ({
+        x,
+        y: it.count / it.comparisons,
+        tip: `${name}, ${xTitle} ${x}: ${share(it)}`,
       }));
     const [colour, pointStyle] = STYLES[place % STYLES.length];
     return name === "reprise"
-      ? dataset(name, "accent", data, { line: true, borderWidth: 3.5, pointRadius: 3.5, order: -1 })
+      ? dataset(name, "text", data, { line: true, borderWidth: 3, pointRadius: 3.5, order: -1 })
       : dataset(name, colour, data, { line: true, borderWidth: 1.5, pointStyle });
   };
-  return chart(`${label} of ${work.name}, by threshold`, () => ({
-    datasets: work.statistics.map(curve),
-    x: axis("threshold", (_, place) => thresholds[place], { type: "category", labels: thresholds }),
-    y: axis("", shareTick, { min: 0, suggestedMax: 0.1 }),
-  }));
+  return chart(`${label} of ${work.name}, by ${xTitle}`, () => {
+    const labels = errorsOf(work.statistics[0]).map(([x]) => x);
+    return {
+      datasets: work.statistics.map(curve),
+      x: axis(xTitle, (place) => labels[place], { type: "category", labels, offset: true }),
+      y: axis("", shareTick, { min: 0, suggestedMax: 0.25 }),
+    };
+  });
+}
+
+function alarmsFigure(work) {
+  return figure(
+    "False alarms on unchanged work",
+    curves("False alarms", work, "threshold", ({ scores }) =>
+      scores.map((it) => [percent(it.threshold), it.false_alarms]),
+    ),
+  );
 }
 
 function missesFigure(work) {
-  const extras = work.statistics[0].scores[0]?.misses.map((it) => it.extra_percent) ?? [];
-  if (extras.length === 0) return null;
-  let extra = extras[Math.floor(extras.length / 2)];
-  const plot = curves("Misses", work, (it) => it.misses.find((of) => of.extra_percent === extra));
+  const { scores } = work.statistics[0];
+  if (scores.every((it) => it.misses.length === 0)) return null;
+  let chosen = 0;
+  const plot = curves("Misses", work, "extra work", (statistic) =>
+    statistic.scores[chosen].misses.map((it) => [`+${it.extra_percent}%`, it]),
+  );
+  const options = scores.map((it, place) => [place, `at threshold ${percent(it.threshold)}`]);
   return figure(
     [
-      "Slowdowns that it misses",
-      choice(
-        `Extra work of ${work.name}`,
-        extras.map((it) => [it, `${it}% more work`]),
-        extra,
-        (value) => {
-          extra = Number(value);
-          plot.redraw();
-        },
-      ),
+      "Slowdowns missed",
+      choice(`Threshold for ${work.name}`, options, chosen, (value) => {
+        chosen = Number(value);
+        plot.redraw();
+      }),
     ],
     plot,
   );
@@ -95,14 +105,7 @@ function workSection(work) {
         [count(work.rounds), "rounds"],
       ),
       work.statistics.length > 0 && [
-        h(
-          "div.pair",
-          figure(
-            "False alarms on unchanged work",
-            curves("False alarms", work, (it) => it.false_alarms),
-          ),
-          missesFigure(work),
-        ),
+        h("div.pair", alarmsFigure(work), missesFigure(work)),
         numbers(work),
       ],
     ),

@@ -1,5 +1,4 @@
 // The flakiest tests of a project, and one test's history.
-import { axis, chart, colour, dataset, figure, shareTick, timeTick } from "reprise/charts.js";
 import {
   address,
   badge,
@@ -19,6 +18,7 @@ import { count, moment, percent, plural, seconds, short } from "reprise/format.j
 import { rateBar, span, verdictBadge } from "reprise/meters.js";
 import { ask } from "reprise/source.js";
 import { testName } from "reprise/tests.js";
+import { trends } from "reprise/trends.js";
 
 const TONES = { passing: "good", flaky: "bad", broken: "bad", skipped: "plain" };
 
@@ -99,61 +99,6 @@ async function rankingPage(view) {
   );
 }
 
-// `value` of each point, in the order of the sweeps. Points that do not count are hollow.
-function timeline(label, { standing, points }, value, tip, more) {
-  const placed = points
-    .map((it, x) => ({
-      x,
-      y: value(it),
-      point: it,
-      tip: [`${it.label}: ${tip(it)}`, moment(it.created).textContent],
-    }))
-    .filter((it) => it.y !== undefined);
-  const counted = placed.filter((it) => it.point.aside === "");
-  const others = placed.filter((it) => it.point.aside !== "");
-  return figure(
-    label,
-    chart(`${label} of ${standing.test}`, () => ({
-      datasets: [
-        dataset("commits", "accent", counted, { line: true }),
-        dataset("not counted", "muted", others, {
-          backgroundColor: colour("surface"),
-          borderWidth: 1.5,
-        }),
-        ...(more.datasets?.(counted) ?? []),
-      ].filter((it) => it.data.length > 0),
-      x: axis("", (place) => (points[place] ? short(points[place].commit) : ""), {
-        min: -0.3,
-        max: points.length - 0.7,
-        ticks: { precision: 0, includeBounds: false, maxRotation: 0 },
-      }),
-      y: axis("", more.tick, { min: 0, max: more.max }),
-      onPoint: ({ point }) => {
-        if (point) location.hash = address("sweep", { id: point.sweep, test: standing.test });
-      },
-    })),
-  );
-}
-
-function band(counted) {
-  const edge = (side, more) =>
-    dataset(
-      "",
-      "accent-soft",
-      counted.map(({ x, point }) => ({ x, y: point.pass_rate_interval[side] })),
-      {
-        line: true,
-        borderWidth: 0,
-        pointRadius: 0,
-        pointHoverRadius: 0,
-        pointHitRadius: 0,
-        order: 1,
-        ...more,
-      },
-    );
-  return [edge("low"), edge("high", { fill: "-1" })];
-}
-
 function firstBad({ first_bad: bad, test }) {
   return h(
     "p.first-bad",
@@ -186,25 +131,7 @@ async function testPage(view, project, test) {
         [seconds(standing.p50_seconds), "median"],
       ),
     ),
-    card(
-      h(
-        "div.pair",
-        timeline(
-          "Pass rate, with its 95% interval",
-          history,
-          (it) => it.pass_rate,
-          (it) => `${it.passes}/${it.passes + it.failures} passed`,
-          { tick: shareTick, max: 1, datasets: band },
-        ),
-        timeline(
-          "Median time",
-          history,
-          (it) => it.p50_seconds,
-          (it) => seconds(it.p50_seconds),
-          { tick: timeTick },
-        ),
-      ),
-    ),
+    card(trends(test, points)),
     section(
       "Results, newest first",
       paged([...points].reverse(), 50, (some) =>
@@ -213,7 +140,7 @@ async function testPage(view, project, test) {
             [
               "Verdict",
               (it) =>
-                it.verdict === undefined ? badge(it.arm, "plain") : verdictBadge(it.verdict, false),
+                it.verdict === undefined ? badge(it.arm, "plain") : verdictBadge(it.verdict),
               "tight",
             ],
             [

@@ -18,7 +18,9 @@ export const VERDICTS = [
   "ok",
 ];
 
-export function verdictBadge(verdict, blocking) {
+const BLOCKING = ["silenced", "broken", "flaky", "masked", "slower"];
+
+export function verdictBadge(verdict, blocking = BLOCKING.includes(verdict)) {
   const good = VERDICTS.indexOf(verdict) >= VERDICTS.indexOf("fixed");
   return badge(verdict, blocking ? "bad" : good ? "good" : "warn");
 }

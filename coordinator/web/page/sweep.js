@@ -1,7 +1,7 @@
 // One sweep's report: the conclusion, what blocks, and then the rest.
 import { calibrationSections } from "reprise/curves.js";
 import { bisectionSection, explanationSection, gateSection } from "reprise/causes.js";
-import { card, figures, fill, h, heading, output, section, table } from "reprise/dom.js";
+import { card, figures, fill, h, heading, output, paged, section } from "reprise/dom.js";
 import { count, moment, plural, seconds, short, trees } from "reprise/format.js";
 import { progressMeter, resultOf } from "reprise/meters.js";
 import { reviewSections } from "reprise/review.js";
@@ -61,21 +61,18 @@ function overview(report, meter) {
 function agentsSection({ agents }) {
   const toolchain = (it) =>
     h(
-      "details.packages",
+      "details",
       h("summary", `${it.arm}: Python ${it.python}, ${plural(it.packages.length, "package")}`),
       h("p.muted", it.packages.join(", ")),
     );
+  // A bisection's further arms would make a long list.
+  const agent = (it) =>
+    h("div.agent", h("span.title", it.name), it.toolchains.slice(0, 2).map(toolchain));
   return (
     agents.length > 0 &&
     section(
       "Agents",
-      table(
-        [
-          ["Agent", (it) => h("span.title", it.name), "wraps"],
-          ["Ran with", (it) => it.toolchains.slice(0, 2).map(toolchain), "grows"],
-        ],
-        agents,
-      ),
+      paged(agents, 20, (some) => card(some.map(agent))),
     )
   );
 }
