@@ -14,12 +14,14 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/ci.h"
+#include "cli/client/client.h"
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/process/process.h"
 #include "common/process/signals.h"
 #include "common/report/ci_formats.h"
+#include "coordinator/web/html_report.h"
 
 namespace reprise {
 namespace {
@@ -91,14 +93,16 @@ absl::Status WriteToLog(int fd, absl::string_view text) {
 
 // `own` gives the formats text and json. One target that fails costs no other.
 absl::Status Deliver(const Settings& settings, const pb::Report& report,
-                     const Client* /*client*/,
+                     const Client* client,
                      const std::function<std::string(const Target&)>& own) {
   const auto render = [&](const Target& target) {
     if (target.format == "markdown") return ToMarkdown(report);
     if (target.format == "junit") return ToJunit(report);
     if (target.format == "sarif") return ToSarif(report);
     if (target.format == "csv") return ToCsv(report);
-    return own(target);
+    if (target.format != "html") return own(target);
+    if (client == nullptr) return RenderHtml(report, {});
+    return RenderHtml(report, FetchSeries(report, client->connection()));
   };
   ASSIGN_OR_RETURN(const std::vector<Target> targets, Targets(settings));
   absl::Status status;

@@ -1,39 +1,35 @@
-#include "cli/client/run_settings.h"
-#include "cli/client/submission.h"
+#include <algorithm>
+
 #include "cli/command.h"
-#include "common/base/limits.h"
+#include "cli/review/comparison.h"
+#include "common/base/selector.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace reprise {
 namespace {
 
+// The freezes of other tests are for `check` to enforce.
+void KeepOwnFreezes(const std::vector<std::string>& command,
+                    pb::SweepSpec& spec) {
+  const bool all = spec.selectors().empty() && !spec.picked();
+  const Selection selection(spec.selectors());
+  const auto is_foreign = [&](const pb::Freeze& freeze) {
+    if (!command.empty()) return freeze.test() != ValidUtf8(ShellLine(command));
+    return !all && !selection.Has(freeze.test()) &&
+           std::ranges::none_of(spec.selectors(), [&](const std::string& it) {
+             return it.starts_with(freeze.test()) && Selects(freeze.test(), it);
+           });
+  };
+  auto& freezes = *spec.mutable_review()->mutable_freezes();
+  freezes.erase(std::remove_if(freezes.begin(), freezes.end(), is_foreign),
+                freezes.end());
+}
+
 absl::StatusOr<int> Sweep(Invocation& invocation) {
-  ASSIGN_OR_RETURN(
-      const auto submission,
-      Submission::Begin(invocation, Submission::Trees::kBaseAndHead));
-  const Settings& settings = invocation.settings;
-  ASSIGN_OR_RETURN(int64_t runs, settings.Integer("runs", 0, 1, kMaxRuns / 2));
-  ASSIGN_OR_RETURN(const double threshold,
-                   settings.Percent("threshold", 0.1, 100));
-  ASSIGN_OR_RETURN(double rule_out, settings.Percent("rule-out", 0, 1));
-  if (runs > 0 && rule_out > 0) {
-    if (settings.IsFromFile("runs") == settings.IsFromFile("rule-out")) {
-      return Problem("--runs and --rule-out both set the number of runs", "",
-                     "use one of them");
-    }
-    if (settings.IsFromFile("runs")) runs = 0;
-    if (settings.IsFromFile("rule-out")) rule_out = 0;
-  }
-  // Ruling out a rate takes three times its inverse in rounds.
-  if (rule_out > 0 && 3 / rule_out > kMaxRuns / 2.0) {
-    return settings.Refuse(
-        "rule-out", "it would take more than the limit of 10 million runs");
-  }
-  pb::Comparison& comparison = *submission->spec().mutable_comparison();
-  comparison.set_runs(runs);
-  comparison.set_threshold(threshold);
-  comparison.set_rule_out(rule_out);
-  RETURN_IF_ERROR(submission->AddArms());
+  ASSIGN_OR_RETURN(const auto submission, BeginComparison(invocation));
+  RETURN_IF_ERROR(AddTestsAndFreezes(invocation, *submission));
+  KeepOwnFreezes(invocation.command, submission->spec());
   return submission->Run();
 }
 
@@ -45,6 +41,8 @@ Verb SweepVerb() {
       .summary =
           "Repeat tests on base and head, and say what the change did to them",
       .examples =
+          "  reprise sweep                               the tests that the "
+          "change touches\n"
           "  reprise sweep tests/test_mail.py            as many runs as each "
           "test needs\n"
           "  reprise sweep tests -k retry --runs 20      exactly 20 runs in "
@@ -53,11 +51,11 @@ Verb SweepVerb() {
           "rate of 1%\n"
           "  reprise sweep --base HEAD~1 -- make check   any command, judged "
           "by its exit status",
-      .settings = SweepSettings(),
+      .settings = ComparisonSettings(),
       .operand = "TEST",
       .operand_help =
-          "Folders, files or test ids; @FILE reads them from a file [all "
-          "tests]",
+          "Folders, files or test ids; @FILE reads them from a file [the "
+          "touched tests]",
       .many_operands = true,
       .takes_command = true,
       .run = Sweep};

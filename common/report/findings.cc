@@ -42,12 +42,15 @@ std::string Figures(const pb::Row& row, bool one_arm) {
   return absl::StrFormat("%s, minima x%.3g", out, row.min_ratio());
 }
 
+bool IsCommand(const std::string& test) {
+  return FileOf(test) == test &&
+         (!test.ends_with(".py") || absl::StrContains(test, ' '));
+}
+
 // The test's file, at the line that a failure names. A command has none.
 void Locate(const std::string& test, Finding& finding) {
-  const absl::string_view file = FileOf(test);
-  if (file == test && !absl::EndsWith(file, ".py")) return;
-  if (file == test && absl::StrContains(file, ' ')) return;
-  finding.file = std::string(file);
+  if (IsCommand(test)) return;
+  finding.file = std::string(FileOf(test));
   const std::string mark = finding.file + ":";
   const size_t at = finding.output.rfind(mark);
   if (at == std::string::npos) return;
@@ -205,7 +208,8 @@ Finding RowFinding(const pb::Report& report, const pb::Row& row) {
   if (row.blocking() &&
       (row.verdict() == pb::Row::masked || row.verdict() == pb::Row::slower)) {
     details.push_back("accept it with: reprise freeze add " +
-                      ShellLine({{row.test()}}));
+                      (IsCommand(row.test()) ? "-- " + row.test()
+                                             : ShellLine({{row.test()}})));
   }
   return finding;
 }

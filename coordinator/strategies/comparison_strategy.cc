@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/base/exit_status.h"
 #include "coordinator/strategies/interference.h"
+#include "coordinator/strategies/review.h"
 #include "coordinator/strategies/rows.h"
 #include "coordinator/verdicts/judge.h"
 
@@ -63,7 +63,7 @@ class ComparisonStrategy : public Strategy {
         }
       }
     }
-    SetExitStatus(report);
+    ApplyReview(report);
   }
 
  private:
@@ -125,23 +125,6 @@ class ComparisonStrategy : public Strategy {
     for (size_t i = 0; i < cases.size(); ++i)
       cases[i].judgement = std::move(judgements[i]);
     return cases;
-  }
-
-  static void SetExitStatus(pb::Report& report) {
-    const auto& rows = report.tests();
-    pb::Summary& summary = *report.mutable_summary();
-    summary.set_blocking(std::ranges::count_if(rows, &pb::Row::blocking));
-    const bool nothing_passed = std::ranges::none_of(
-        rows, [](const pb::Row& row) { return row.head().passes() > 0; });
-    if (summary.blocking() > 0) {
-      summary.set_exit_status(kExitBlocked);
-    } else if (nothing_passed || std::ranges::count(rows, pb::Row::unsure,
-                                                    &pb::Row::verdict) > 0) {
-      summary.set_exit_status(kExitUnsure);
-      if (nothing_passed)
-        report.add_notes(
-            "No test passed on head, so this is no evidence for it.");
-    }
   }
 
   Rules rules_;

@@ -1,0 +1,248 @@
+#include "review/touched/touched.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "common/base/selector.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "review/touched/kinds.h"
+#include "review/touched/outline.h"
+#include "review/touched/project.h"
+#include "review/touched/tokens.h"
+
+namespace reprise::touched {
+namespace {
+
+// A changed file is listed in the picks of this many of its nearest tests; a
+// watched one in all, while there are few of those.
+constexpr size_t kNearestTests = 20;
+constexpr size_t kMostWatched = 32;
+
+std::vector<std::string> ChangedFiles(const Change& change) {
+  std::vector<std::string> changed;
+  for (const auto& [path, entry] : change.head.files) {
+    const auto before = change.base.files.find(path);
+    if (before == change.base.files.end() || before->second != entry)
+      changed.push_back(path);
+  }
+  for (const auto& [path, entry] : change.base.files) {
+    if (!change.head.files.contains(path)) changed.push_back(path);
+  }
+  std::ranges::sort(changed);
+  return changed;
+}
+
+bool Declares(const Declaration& declaration, const std::string& path) {
+  return std::ranges::any_of(
+      declaration.files,
+      [&](const std::string& pattern) { return Covers(pattern, path); });
+}
+
+bool NeedsTests(const Change& change, const std::string& path) {
+  bool declared = false;
+  for (const Declaration& it : change.declarations) {
+    if (!Declares(it, path)) continue;
+    if (!it.tests.empty()) return true;
+    declared = true;
+  }
+  const Kind kind = KindOf(path);
+  // Such as a log, or the file that this report goes to.
+  return !declared && kind != Kind::kNoCode &&
+         !(kind == Kind::kData && !change.base.files.contains(path) &&
+           change.is_untracked && change.is_untracked(path));
+}
+
+class Picker {
+ public:
+  Picker(const Change& change, const Collection& collection,
+         const Project& project)
+      : change_(change), collection_(collection), project_(project) {}
+
+  Touched Run(const std::vector<std::string>& changed) {
+    Touched touched;
+    std::vector<Node> sources;
+    for (const std::string& path : changed) {
+      const Node node = project_.graph.Find(path).value_or(0);
+      if (!project_.tests.contains(node)) sources.push_back(node);
+      if (!Follow(path, node)) touched.unmapped.push_back(ValidUtf8(path));
+    }
+    project_.graph.Search(sources, [&](const Graph::Found& found) {
+      if (project_.tests.contains(found.node)) Reach(found);
+      return true;
+    });
+    for (const Node node : project_.dropped) {
+      const absl::string_view path = project_.graph.path(node);
+      const absl::string_view folder = FolderOf(path);
+      Add(folder.empty() ? "." : std::string(folder), 0, [&] {
+        return absl::StrCat("pytest no longer collects ", path);
+      }).needed = true;
+    }
+    touched.candidates = Ranked();
+    return touched;
+  }
+
+ private:
+  Candidate& Add(const std::string& selector, uint32_t distance,
+                 const std::function<std::string()>& why) {
+    const auto [place, is_new] = candidates_.try_emplace(selector);
+    pb::Pick& pick = place->second.pick;
+    if (is_new || distance < pick.distance()) {
+      pick.set_selector(ValidUtf8(selector));
+      pick.set_distance(distance);
+      pick.set_why(ValidUtf8(why()));
+    }
+    return place->second;
+  }
+
+  // Says that `candidate` reaches a changed file, or some `lines` of it.
+  void Note(Candidate& candidate, absl::string_view file,
+            const std::string& lines = "") {
+    const std::string entry = ValidUtf8(absl::StrCat(file, lines));
+    if (code_.contains(file) && noted_.emplace(&candidate, entry).second)
+      candidate.pick.add_files(entry);
+  }
+
+  Candidate& Reach(const Graph::Found& found) {
+    Candidate& candidate = Add(std::string(project_.graph.path(found.node)),
+                               found.distance, found.why);
+    candidate.tests = std::max<size_t>(project_.tests.at(found.node), 1);
+    Note(candidate, project_.graph.path(found.source));
+    return candidate;
+  }
+
+  void AddOwnTests(const std::string& path, Node node, const Edit& edit) {
+    const bool was = change_.base.files.contains(path);
+    const bool is = change_.head.files.contains(path);
+    if (!was || !is || edit.tests.empty() || !collection_.HasUsualNames(path)) {
+      const char* why = was ? "changed" : "new";
+      Reach({node, node, 0, [&] { return is ? why : "removed"; }}).needed =
+          true;
+      return;
+    }
+    for (const Edit::Test& test : edit.tests) {
+      Candidate& candidate =
+          Add(path + "::" + test.name, 0, [&] { return test.why; });
+      candidate.needed = true;
+      for (const auto& [first, last] : test.lines)
+        Note(candidate, path, absl::StrCat(":", first, "-", last));
+    }
+  }
+
+  bool AddDeclared(const std::string& path) {
+    bool any = false;
+    for (const Declaration& declaration : change_.declarations) {
+      if (!Declares(declaration, path)) continue;
+      for (const std::string& test : declaration.tests) {
+        Candidate& candidate = Add(
+            test, 1, [&] { return "is set in reprise.toml to test " + path; });
+        Note(candidate, path);
+        any = candidate.needed = true;
+      }
+    }
+    return any;
+  }
+
+  // Picks the tests nearest to a changed file. False if it needs some, and has
+  // none.
+  bool Follow(const std::string& path, Node node) {
+    const bool is_test = project_.tests.contains(node);
+    Edit edit;
+    if (path.ends_with(".py"))
+      edit = CompareSources(change_.base.Read(path), change_.head.Read(path));
+    names_.insert(edit.names.begin(), edit.names.end());
+    stems_.insert(Path(path).stem());
+    const bool code = !edit.same_code && NeedsTests(change_, path);
+    if (code) code_.insert(path);
+    if (is_test) AddOwnTests(path, node, edit);
+    bool mapped = AddDeclared(path) || is_test;
+    // Both trees would run with the same packages.
+    if (code && !mapped && !change_.installs &&
+        ChangesDependencies(path, change_.base, change_.head)) {
+      return false;
+    }
+    const bool all = is_test || (change_.watched.contains(path) &&
+                                 ++watched_ <= kMostWatched);
+    size_t found_tests = 0;
+    bool has_needed = is_test;
+    project_.graph.Search({node}, [&](const Graph::Found& found) {
+      if (found.node == node || !project_.tests.contains(found.node))
+        return true;
+      Candidate& candidate = Reach(found);
+      mapped = true;
+      candidate.needed |= !has_needed;
+      has_needed |= project_.tests.at(found.node) > 0;
+      return all || ++found_tests < kNearestTests;
+    });
+    return mapped || !code;
+  }
+
+  // Through a package that re-exports all it has, every test is equally far.
+  // The nearer ones are named after a changed file, or name what changed in it.
+  int Remoteness(const std::string& file) const {
+    const std::string stem = Path(file).stem();
+    if (stems_.contains(
+            absl::StripSuffix(absl::StripPrefix(stem, "test_"), "_test")))
+      return 0;
+    const std::string source = change_.head.Read(file);
+    return std::ranges::any_of(Tokenize(source),
+                               [&](const Token& token) {
+                                 return token.kind == Token::kName &&
+                                        names_.contains(token.text);
+                               })
+               ? 1
+               : 2;
+  }
+
+  std::vector<Candidate> Ranked() {
+    std::vector<std::tuple<bool, int, uint32_t, std::string>> order;
+    order.reserve(candidates_.size());
+    for (const auto& [selector, candidate] : candidates_) {
+      const uint32_t distance = candidate.pick.distance();
+      order.emplace_back(distance > 0, distance > 1 ? Remoteness(selector) : 0,
+                         distance, selector);
+    }
+    std::ranges::sort(order);
+    std::vector<Candidate> ranked;
+    ranked.reserve(order.size());
+    for (const auto& key : order)
+      ranked.push_back(std::move(candidates_.at(std::get<std::string>(key))));
+    return ranked;
+  }
+
+  const Change& change_;
+  const Collection& collection_;
+  const Project& project_;
+  std::map<std::string, Candidate> candidates_;
+  absl::flat_hash_set<std::pair<const Candidate*, std::string>> noted_;
+  // The changed files that need tests; and what changed, by name.
+  absl::flat_hash_set<std::string> code_;
+  absl::flat_hash_set<std::string> stems_;
+  absl::flat_hash_set<std::string> names_;
+  size_t watched_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> ChangedCode(const Change& change) {
+  std::vector<std::string> changed = ChangedFiles(change);
+  std::erase_if(changed, [&](const std::string& path) {
+    return !NeedsTests(change, path);
+  });
+  return changed;
+}
+
+absl::StatusOr<Touched> FindTouched(const Change& change) {
+  const std::vector<std::string> changed = ChangedFiles(change);
+  if (changed.empty()) return Touched();
+  const Collection collection(change.head, change.pytest_arguments);
+  ASSIGN_OR_RETURN(const Project project,
+                   ReadProject(change, changed, collection));
+  return Picker(change, collection, project).Run(changed);
+}
+
+}  // namespace reprise::touched
