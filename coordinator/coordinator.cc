@@ -8,6 +8,7 @@
 #include "common/git/object_store.h"
 #include "common/process/process.h"
 #include "coordinator/identity.h"
+#include "coordinator/nightly/nightly.h"
 #include "coordinator/services/loans_service.h"
 #include "coordinator/services/services.h"
 
@@ -57,6 +58,7 @@ struct Coordinator::Parts {
   std::vector<std::unique_ptr<grpc::Service>> services;
   std::unique_ptr<grpc::Server> server;
   std::string address;
+  std::unique_ptr<Nightly> nightly;
 };
 
 Coordinator::Coordinator(std::unique_ptr<Parts> parts)
@@ -117,6 +119,8 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
   if (!embedded) {
     parts->address = contact.address = Advertised(options, port);
     RETURN_IF_ERROR(SaveContact(options.data, contact));
+    ASSIGN_OR_RETURN(parts->nightly, Nightly::Start(*parts->hub, options.listen,
+                                                    port, contact.pin));
   }
   return std::unique_ptr<Coordinator>(new Coordinator(std::move(parts)));
 }

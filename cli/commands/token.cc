@@ -10,6 +10,7 @@
 #include "common/base/digest.h"
 #include "common/base/text.h"
 #include "coordinator/identity.h"
+#include "coordinator/nightly/repositories.h"
 #include "coordinator/store/tokens.h"
 
 namespace reprise {
@@ -56,6 +57,13 @@ absl::StatusOr<pb::Token> ReadToken(const Settings& settings) {
       token.add_labels(ValidUtf8(label));
     }
   }
+  for (const std::string& pattern : settings.List("repository")) {
+    if (parsed != pb::Token::submit)
+      return settings.Refuse("repository",
+                             "only a submit token adds schedules");
+    RETURN_IF_ERROR(CheckRepositoryPattern(pattern));
+    token.add_repositories(pattern);
+  }
   return token;
 }
 
@@ -98,16 +106,17 @@ std::vector<Verb> TokenVerbs() {
            "  reprise token create --role submit --name ci --expires 90d\n"
            "  reprise token create --role agent --label gpu --project "
            "example.org/team/shop",
-       .settings = {kCoordinatorData,
-                    {"role", kValue, "ROLE", "agent, submit or view"},
-                    {"name", kValue, "NAME",
-                     "To list and revoke it by [random]"},
-                    {"expires", kValue, "TIME",
-                     "How long it lasts, such as 90d [for ever]"},
-                    {"project", kList, "NAME",
-                     "Limit it to this project; repeatable"},
-                    {"label", kList, "LABEL",
-                     "A label of its agents, for --on; repeatable"}},
+       .settings =
+           {kCoordinatorData,
+            {"role", kValue, "ROLE", "agent, submit or view"},
+            {"name", kValue, "NAME", "To list and revoke it by [random]"},
+            {"expires", kValue, "TIME",
+             "How long it lasts, such as 90d [for ever]"},
+            {"project", kList, "NAME", "Limit it to this project; repeatable"},
+            {"repository", kList, "URL",
+             "Let it schedule this one, or all under URL/*; repeatable"},
+            {"label", kList, "LABEL",
+             "A label of its agents, for --on; repeatable"}},
        .run = Create},
       {.name = "token list",
        .summary = "List tokens",

@@ -20,5 +20,6 @@ std::unique_ptr<grpc::Service> MakeSweepsService(Hub& hub);
 std::unique_ptr<grpc::Service> MakeAgentsService(Hub& hub);
 std::unique_ptr<grpc::Service> MakeObjectsService(Hub& hub);
 std::unique_ptr<grpc::Service> MakeHistoryService(Hub& hub);
+std::unique_ptr<grpc::Service> MakeSchedulesService(Hub& hub);
 
 }  // namespace reprise

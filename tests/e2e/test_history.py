@@ -1,0 +1,49 @@
+"""`reprise history`, on real sweeps."""
+
+from support import BREAK, LIB
+
+TEST = "test_it.py::test_it"
+
+
+def test_history_ranks_tests_and_names_the_first_bad_commit(project):
+    project.history({**LIB, "sub/test_sound.py": "def test_sound(): pass"}, BREAK)
+    good, bad = project.git("rev-parse", "main", "feature").split()
+    project.sweep("test_it.py", "sub", runs=6)
+
+    ranking = project.json("history")
+    assert (ranking["known_tests"], ranking["sweeps"]) == (2, 1)
+    assert (ranking.row["test"], ranking.row["state"]) == (TEST, "broken")
+    first_bad = ranking.row["first_bad"]
+    assert (first_bad["last_good"], first_bad["commit"]) == (good, bad)
+    assert [(it["commit"], it["passes"]) for it in project.json("history", TEST)["points"]] == [
+        (good, 6), (bad, 0)]
+    assert f"bisect --good {good[:7]} --bad {bad[:7]}" in project.run("history", TEST).stdout
+
+    sound = project.json("history", "test_sound.py", cwd="sub").row
+    assert sound["pass_rate"] == 1 and 0.7 < sound["pass_rate_interval"]["low"] < 0.8
+    assert sound["p50_seconds"] > 0
+    assert "has no history" in project.refusal("history", "test_it.py::test_other")
+
+
+def test_uncommitted_work_is_shown_and_not_counted(project):
+    project.commit(LIB)
+    project.write(BREAK)
+    project.sweep("test_it.py")
+    history = project.json("history", TEST)
+    assert [it["aside"] for it in history["points"]] == ["", "uncommitted"]
+    assert history["standing"]["state"] == "passing"
+    assert "None is flaky or broken" in project.run("history").stdout
+
+
+def test_a_fleet_keeps_each_project_apart_and_from_other_tokens(project, fleet):
+    fleet.agent("one")
+    project.history({"run.sh": "true"})
+    for name in ("shop", "docs"):
+        project.sweep("--project", name, "--", "sh", "run.sh")
+    viewer = {"REPRISE_JOIN": fleet.token("view", "--project", "docs")}
+    listed = project.json("history", "--projects", env=viewer)["projects"]
+    assert [(it["name"], it["sweeps"]) for it in listed] == [("docs", 1)]
+    assert project.json("history", "--project", "docs", "sh run.sh", env=viewer)["points"]
+    assert "has no history" in project.refusal("history", "--project", "shop", "sh run.sh",
+                                               env=viewer)
+    assert "role view" in project.refusal("history", env={"REPRISE_JOIN": fleet.token("agent")})
