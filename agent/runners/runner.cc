@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/runners/command/command_runner.h"
 #include "agent/runners/pytest/pytest_runner.h"
+#include "agent/runners/trace/trace_runner.h"
 #include "agent/runners/workload/workload_runner.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -23,6 +24,7 @@ absl::StatusOr<std::unique_ptr<Runner>> MakeRunner(Workspace& workspace) {
   const std::string& name = workspace.execution().runner();
   if (name == "pytest") return MakePytestRunner(workspace);
   if (name == "command") return MakeCommandRunner(workspace);
+  if (name == "trace") return MakeTraceRunner(workspace);
   if (name == "workload") return MakeWorkloadRunner(workspace);
   return Problem("the agent has no runner called " + name, "",
                  "upgrade the agent", absl::StatusCode::kFailedPrecondition);
