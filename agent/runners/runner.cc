@@ -8,6 +8,7 @@
 #include "agent/runners/command/command_runner.h"
 #include "agent/runners/pytest/pytest_runner.h"
 #include "agent/runners/trace/trace_runner.h"
+#include "agent/runners/suite/suite_runner.h"
 #include "agent/runners/workload/workload_runner.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -21,6 +22,8 @@ constexpr int kTimedOut = 124;
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Runner>> MakeRunner(Workspace& workspace) {
+  if (!workspace.execution().suites().empty())
+    return MakeSuiteRunner(workspace);
   const std::string& name = workspace.execution().runner();
   if (name == "pytest") return MakePytestRunner(workspace);
   if (name == "command") return MakeCommandRunner(workspace);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "agent/workspace/scratch.h"
+#include "agent/workspace/toolchains.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/transfer.h"
@@ -39,14 +40,20 @@ Environment Context::BaseEnvironment(const Path& home) const {
     environment = own;
     std::erase_if(environment, [](const auto& entry) {
       return absl::StartsWith(entry.first, "REPRISE_") ||
-             entry.first == "PYTHONDONTWRITEBYTECODE";
+             entry.first == "PYTHONDONTWRITEBYTECODE" ||
+             // With these, one tree would run what was built from another.
+             entry.first == "CARGO_TARGET_DIR" ||
+             entry.first == "CARGO_BUILD_TARGET_DIR" ||
+             entry.first == "CARGO_BUILD_BUILD_DIR";
     });
     return environment;
   }
   environment = {{"HOME", home},
                  {"LANG", "C.UTF-8"},
                  {"PATH", "/usr/local/bin:/usr/bin:/bin"}};
-  std::vector<std::string> names = {"LOGNAME", "PATH", "USER"};
+  if (const Path rustup = RustupHome(); IsFolder(rustup))
+    environment["RUSTUP_HOME"] = rustup;
+  std::vector<std::string> names = {"JAVA_HOME", "LOGNAME", "PATH", "USER"};
   names.insert(names.end(), config.pass_environment().begin(),
                config.pass_environment().end());
   for (const std::string& name : names) {
@@ -83,6 +90,7 @@ absl::Status Context::CheckBlame(int exit_status,
 absl::StatusOr<Fd> Context::Sandbox(Grants grants) const {
   if (!config.confined()) return Fd();
   grants.read.insert(grants.read.end(), {support, store.folder()});
+  std::ranges::copy(ToolchainFolders(), std::back_inserter(grants.read));
   grants.read.insert(grants.read.end(), config.allow_read().begin(),
                      config.allow_read().end());
   grants.write.insert(grants.write.end(), config.allow_write().begin(),

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "agent/workspace/checkout.h"
+#include "agent/workspace/toolchains.h"
 #include "common/base/cache.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -23,6 +24,7 @@ class Maker {
 
   Path folder() const { return entry_ / "layer"; }
   Path tree() const { return folder() / "in" / context_.TreeName(); }
+  Path products() const { return folder() / "products"; }
   bool Ready() const { return Exists(entry_ / "ready"); }
 
   // The log of this sweep's own failure.
@@ -40,15 +42,20 @@ class Maker {
         Checkout(context_.store).Switch("", recipe_.source.tree(), tree()));
     RETURN_IF_ERROR(
         WriteGitFolder(context_.store, recipe_.source, tree() / ".git"));
+    for (const auto& [place, from] : recipe_.copies)
+      RETURN_IF_ERROR(CopyAll(from, tree() / place));
+    RETURN_IF_ERROR(MakePrivateFolder(products()));
     if (recipe_.python)
       RETURN_IF_ERROR(MakeVirtualEnvironment(*recipe_.python, venv()));
 
     // The folders above stay out of reach, or one could be made a link that the
     // slot then follows.
     ASSIGN_OR_RETURN(const TempFolder temp, TempFolder::Make(entry_, "tmp-"));
+    ASSIGN_OR_RETURN(const Downloads downloads, OpenDownloads(context_));
     ASSIGN_OR_RETURN(const Fd sandbox,
                      context_.Sandbox({.read = recipe_.readable,
-                                       .write = {tree(), venv(), temp.path()},
+                                       .write = {tree(), venv(), products(),
+                                                 temp.path(), downloads.folder},
                                        .list = {folder()}}));
     Launch launch{.program = "/bin/sh",
                   .arguments = {"sh", "-c", recipe_.shell},
@@ -57,14 +64,19 @@ class Maker {
                   .sandbox = sandbox.get()};
     if (!context_.config.local()) launch.environment["TMPDIR"] = temp.path();
     launch.environment["PWD"] = tree();
+    launch.environment["REPRISE_PRODUCTS"] = products();
     launch.environment.erase("PYTHONPATH");
+    launch.environment.insert(downloads.variables.begin(),
+                              downloads.variables.end());
     context_.AddNamedVariables(launch.environment);
     if (recipe_.python) {
       Activate({.executable = venv() / "bin/python"}, launch.environment);
       launch.environment["UV_PROJECT_ENVIRONMENT"] = venv();
       launch.environment["UV_PYTHON"] = venv() / "bin/python";
     }
-    ASSIGN_OR_RETURN(const auto capture, Capture::Open({{tree(), "<tree>"}}));
+    ASSIGN_OR_RETURN(
+        const auto capture,
+        Capture::Open({{tree(), "<tree>"}, {products(), "<build>"}}));
     ASSIGN_OR_RETURN(const auto done,
                      context_.supervisor.Complete(std::move(launch), *capture,
                                                   kShellSeconds));
@@ -82,8 +94,11 @@ class Maker {
                   : "did not end within " + FormatSeconds(kShellSeconds);
     return ReplaceFile(
         entry_ / "failed",
-        absl::StrCat(context_.sweep, "\n`", recipe_.shell, "` ", how, "\n",
-                     Abridge(context_.Redact(done.output.text), kLogBytes)));
+        absl::StrCat(
+            context_.sweep, "\n",
+            recipe_.title.empty() ? "`" + recipe_.shell + "`" : recipe_.title,
+            " ", how, "\n",
+            Abridge(context_.Redact(done.output.text), kLogBytes)));
   }
 
   absl::StatusOr<Interpreter> Python() const {
@@ -136,6 +151,7 @@ absl::StatusOr<Layer> EnsureLayer(Context& context, const Recipe& recipe) {
     if (lock && maker.Ready()) {
       Layer layer{.folder = maker.folder(),
                   .tree = maker.tree(),
+                  .products = maker.products(),
                   .in_use = *std::move(lock)};
       if (recipe.python) {
         ASSIGN_OR_RETURN(layer.python, maker.Python());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,8 @@ namespace reprise {
 struct Layer {
   Path folder;
   Path tree;
+  // For what the line made outside the tree. It knows it as REPRISE_PRODUCTS.
+  Path products;
   // Absent where the agent has no Python.
   std::optional<Interpreter> python;
   // The log, if the line failed.
@@ -30,6 +33,10 @@ struct Recipe {
   std::optional<Interpreter> python;
   // Earlier layers and the interpreter's folders.
   std::vector<Path> readable;
+  // Folders that are copied into the tree first, by their places in it.
+  std::map<std::string, Path> copies;
+  // What a message calls the line, if not by its text.
+  std::string title;
 };
 
 // Gives the layer of a recipe. It is made once, however many slots ask, and a

@@ -6,32 +6,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/workspace/build_plan.h"
+#include "agent/workspace/dependencies.h"
 #include "agent/workspace/scratch.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
 namespace reprise {
-namespace {
-
-// Of what `setup` leaves in its checkout, runs see only folders that hold
-// dependencies. Anything else may have been made from another tree's sources.
-constexpr const char* kDependencyFolders[] = {".venv", "node_modules", "vendor",
-                                              "venv"};
-
-absl::StatusOr<Oid> LinkDependencies(ObjectStore& store, const Oid& tree,
-                                     const Path& setup) {
-  std::vector<TreeEntry> links;
-  for (const char* name : kDependencyFolders) {
-    ASSIGN_OR_RETURN(const auto tracked, store.Find(tree, name));
-    if (tracked || !Exists(setup / name)) continue;
-    ASSIGN_OR_RETURN(const Oid target, store.Write(ObjectStore::Kind::kBlob,
-                                                   (setup / name).string()));
-    links.push_back({name, TreeEntry::kLink, target});
-  }
-  return store.Edit(tree, links);
-}
-
-}  // namespace
 
 Stage::Stage(Context& context, uint32_t arm)
     : context_(context),
@@ -57,6 +38,14 @@ absl::StatusOr<std::unique_ptr<Stage>> Stage::Prepare(
                                      context.TreeName(), std::move(content)));
   stage->substitutions_ = {{stage->root(), "<tree>"},
                            {stage->scratch_, "<scratch>"}};
+  if (!execution.suites().empty()) {
+    RETURN_IF_ERROR(MakePrivateFolder(stage->derived()));
+    if (!stage->layers_.empty()) {
+      stage->substitutions_.emplace_back(stage->built_tree(), "<tree>");
+      stage->substitutions_.emplace_back(stage->layers_.back().products,
+                                         "<build>");
+    }
+  }
   stage->MakeEnvironment();
   RETURN_IF_ERROR(RemoveAll(stage->scratch_));
   RETURN_IF_ERROR(stage->Reset().status());
@@ -74,6 +63,7 @@ absl::StatusOr<const Layer*> Stage::AddLayer(Recipe recipe) {
 
 absl::StatusOr<Worktree::Content> Stage::MakeContent() {
   Worktree::Content content{.source = arm_.source()};
+  Dependencies dependencies(context_, content.source.tree());
   if (!arm_.setup().shell().empty()) {
     ASSIGN_OR_RETURN(const Layer* setup,
                      AddLayer({"setup", arm_.setup().inputs(),
@@ -87,31 +77,48 @@ absl::StatusOr<Worktree::Content> Stage::MakeContent() {
                      "mend it with --setup, or `setup` in reprise.toml",
                      absl::StatusCode::kFailedPrecondition);
     }
-    ASSIGN_OR_RETURN(
-        *content.source.mutable_tree(),
-        LinkDependencies(context_.store, content.source.tree(), setup->tree));
+    RETURN_IF_ERROR(dependencies.AddFromSetup(setup->tree));
   }
-  if (!context_.execution.build().empty()) {
-    Environment named;
-    context_.AddNamedVariables(named);
-    const std::string key = KeyOf({content.source.SerializeAsString(),
-                                   arm_.setup().SerializeAsString(),
-                                   absl::StrJoin(Assignments(named), "\n")});
-    ASSIGN_OR_RETURN(
-        const Layer* build,
-        AddLayer({"build", key, context_.execution.build(), content.source}));
-    build_failure_ = build->failure;
-    built_ = build->folder;
-    content.built = build->tree;
-  }
+  RETURN_IF_ERROR(dependencies.AddFromCheckout());
+  ASSIGN_OR_RETURN(*content.source.mutable_tree(), dependencies.LinkedTree());
+  RETURN_IF_ERROR(Build(dependencies.copies(), content));
   return content;
 }
 
+absl::Status Stage::Build(std::map<std::string, Path> copies,
+                          Worktree::Content& content) {
+  Environment named;
+  context_.AddNamedVariables(named);
+  Environment all = context_.BaseEnvironment(context_.scratch);
+  context_.AddNamedVariables(all);
+  ASSIGN_OR_RETURN(const BuildPlan plan, PlanBuild(context_, all));
+  if (plan.shell.empty() && copies.empty()) return absl::OkStatus();
+  std::string inputs = plan.tools;
+  for (const auto& [place, from] : copies)
+    absl::StrAppend(&inputs, " ", place, " ", Survey(from).Signature());
+  const bool fills_tree = plan.fills_tree || !copies.empty();
+  ASSIGN_OR_RETURN(
+      const Layer* build,
+      AddLayer({.kind = "build",
+                .key = KeyOf({content.source.SerializeAsString(),
+                              arm_.setup().SerializeAsString(),
+                              absl::StrJoin(Assignments(named), "\n"), inputs}),
+                .shell = plan.shell,
+                .source = content.source,
+                .copies = std::move(copies),
+                .title = plan.title}));
+  build_failure_ = build->failure;
+  if (build->failure) return CheckDownloads(arm_.name(), *build->failure);
+  if (!context_.execution.build().empty()) built_ = build->folder;
+  if (fills_tree) content.built = build->tree;
+  return absl::OkStatus();
+}
+
 void Stage::MakeEnvironment() {
-  environment_ = context_.BaseEnvironment(scratch_ / "cache");
+  environment_ = context_.BaseEnvironment(cache());
   for (const char* name : {"TEMP", "TMP", "TMPDIR"})
     environment_[name] = temp();
-  environment_["XDG_CACHE_HOME"] = scratch_ / "cache";
+  environment_["XDG_CACHE_HOME"] = cache();
   environment_["HYPOTHESIS_STORAGE_DIRECTORY"] = scratch_ / "cache/hypothesis";
   context_.AddNamedVariables(environment_);
   for (const pb::Variable& condition : arm_.conditions()) {
@@ -140,7 +147,7 @@ void Stage::MakeEnvironment() {
   path = absl::StrCat(context_.support.string(), path.empty() ? "" : ":", path);
   environment_["PWD"] = directory();
   environment_["REPRISE_BUILT"] = built_;
-  environment_["REPRISE_CACHE"] = scratch_ / "cache";
+  environment_["REPRISE_CACHE"] = cache();
   environment_["REPRISE_ORIGINS"] = origins;
   environment_["REPRISE_ROOTS"] = roots;
   environment_["REPRISE_SLOT"] = absl::StrCat(context_.config.number());
@@ -177,7 +184,7 @@ std::string Stage::Relocate(const std::string& path) const {
 
 void Stage::AddGrants(Grants& grants) const {
   grants.read.insert(grants.read.end(), readable_.begin(), readable_.end());
-  grants.write.insert(grants.write.end(), {root(), temp(), scratch_ / "cache"});
+  grants.write.insert(grants.write.end(), {root(), temp(), cache(), derived()});
   grants.list.push_back(root().parent_path());
 }
 
@@ -201,7 +208,7 @@ absl::Status Stage::CheckAlarm() const {
 
 absl::StatusOr<bool> Stage::Reset() {
   RETURN_IF_ERROR(CheckAlarm());
-  RETURN_IF_ERROR(EmptyFolder(scratch_ / "cache").status());
+  RETURN_IF_ERROR(EmptyFolder(cache()).status());
   ASSIGN_OR_RETURN(const bool in_temp, EmptyFolder(temp()));
   ASSIGN_OR_RETURN(const bool in_tree, worktree_->Restore());
   return in_temp || in_tree;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,16 @@ class Stage {
   // Where runs start. The tree may lack it.
   Path directory() const;
   Path temp() const { return scratch_ / "tmp"; }
+  // Emptied after each run, as `temp` is.
+  Path cache() const { return scratch_ / "cache"; }
+  // Kept from run to run, for a runner's compiled forms of this tree's files.
+  Path derived() const { return worktree_->derived(); }
+  // The checkout in which the tree was built, and what the build of one of the
+  // execution's suites left outside it. Runs must not write to them.
+  const Path& built_tree() const { return layers_.back().tree; }
+  Path products(uint32_t suite) const {
+    return layers_.back().products / std::to_string(suite);
+  }
   const std::optional<Interpreter>& python() const { return python_; }
   Path executable() const { return python_ ? python_->executable : Path(); }
   const Substitutions& substitutions() const { return substitutions_; }
@@ -56,6 +67,8 @@ class Stage {
   Stage(Context& context, uint32_t arm);
   absl::StatusOr<const Layer*> AddLayer(Recipe recipe);
   absl::StatusOr<Worktree::Content> MakeContent();
+  absl::Status Build(std::map<std::string, Path> copies,
+                     Worktree::Content& content);
   void MakeEnvironment();
   absl::Status CheckAlarm() const;
 

@@ -87,6 +87,7 @@ absl::Status Worktree::Fill() {
       held.signature == absl::StrCat(survey.Signature()) && IsFolder(root_);
   if (!intact || held.key != key) {
     RETURN_IF_ERROR(RemoveAll(entry_ / "ready"));
+    RETURN_IF_ERROR(RemoveAll(derived()));
     const Oid held_tree = absl::HexStringToBytes(held.tree);
     const bool can_switch = intact && content_.built.empty() &&
                             !held_tree.empty() && store_.Has(held_tree);

@@ -30,6 +30,9 @@ class Worktree {
   ~Worktree();
 
   const Path& root() const { return root_; }
+  // For what a tool derives from this content. Runs leave it as it is, and
+  // other content finds it empty. It may not exist.
+  Path derived() const { return entry_ / "derived"; }
 
   // Undoes all changes. True if any file was not as it should be. No process
   // may be writing to the worktree.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -86,7 +87,9 @@ absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
     if (!line.empty()) invocation.command = CommandOf(line);
     gate.set_shell_line(ValidUtf8(line));
   }
-  const bool is_command = !invocation.command.empty();
+  const bool is_command =
+      !invocation.command.empty() &&
+      absl::AsciiStrToLower(settings.Text("runner")) != "junit";
   if (gate.has_against() && is_command == against.groups().empty())
     return Problem("cannot compare with " + settings.Text("against"),
                    is_command ? "it is a baseline of tests"

@@ -5,11 +5,13 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "cli/client/suites.h"
 #include "cli/output.h"
 #include "common/base/digest.h"
 #include "common/base/filters.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/config/suite.h"
 
 namespace reprise {
 namespace {
@@ -44,6 +46,8 @@ absl::Status ReadEnvironment(const Settings& settings, bool remote,
 absl::Status ReadPython(const Settings& settings,
                         const UserRepository& repository, bool remote,
                         pb::Execution& execution) {
+  if (!MayUsePython(execution) && !settings.Has("python"))
+    return absl::OkStatus();
   const std::optional<Path> found = FindPython(
       settings, repository.root(), repository.root() / repository.prefix());
   pb::Python& python = *execution.mutable_python();
@@ -58,7 +62,7 @@ absl::Status ReadPython(const Settings& settings,
                       python.mutable_version());
     return absl::OkStatus();
   }
-  if (found || (!settings.Has("python") && execution.runner() != "pytest"))
+  if (found || (!settings.Has("python") && !UsesRunner(execution, "pytest")))
     return absl::OkStatus();
   return Problem("cannot find the Python " + settings.Text("python", "python3"),
                  "there is no such program",
@@ -102,9 +106,22 @@ std::vector<Setting> RunSettings() {
        "The tree to test [the work tree, with untracked files]"},
       {"python", kValue, "PATH",
        "[the active environment, else .venv, else python3]", true},
-      {"runner", kValue, "NAME", "pytest, or command for what follows --",
+      {"runner", kValue, "NAME",
+       "pytest, gtest, go, cargo, jest, vitest or junit [detected]", true},
+      {"suites", kTables, "", "The runners and folders of a monorepo", true},
+      {"runner-args", kList, "WORD",
+       "Add a word for cmake, go test, cargo test, jest or vitest; repeatable",
        true},
-      {"k", kValue, "EXPRESSION", "pytest's -k: select by name"},
+      {"test-args", kList, "WORD",
+       "Add a word for each test binary; repeatable", true},
+      {"binaries", kList, "GLOB",
+       "gtest: the test binaries [those that CTest runs]", true},
+      {"reports", kList, "GLOB", "junit: the XML files that the command writes",
+       true},
+      {"select", kList, "WORD",
+       "junit: a word to run only {class} and {name}; repeatable", true},
+      {"k", kValue, "EXPRESSION",
+       "Select by name, as the runner's own filter does"},
       {"m", kValue, "EXPRESSION", "pytest's -m: select by marker"},
       {"pytest-args", kList, "WORD",
        "Add a word to pytest's command line; repeatable", true},
@@ -218,21 +235,16 @@ absl::Status ReadRunSettings(const Settings& settings, bool remote,
 absl::Status ReadRunner(const Settings& settings,
                         const UserRepository& repository,
                         std::vector<std::string> command, bool remote,
-                        pb::Execution& execution) {
-  ASSIGN_OR_RETURN(const std::string runner,
-                   settings.Choice("runner", {"pytest", "command"}));
-  if (command.empty() && runner == "command") {
-    return settings.Refuse(
-        "runner",
-        "the command must follow --, as in: reprise sweep -- make check");
-  }
-  execution.set_runner(command.empty() ? runner : "command");
+                        pb::Execution& execution,
+                        const std::vector<std::string>& operands) {
+  execution.set_directory(repository.prefix());
+  RETURN_IF_ERROR(
+      ReadSuites(settings, repository, operands, command, execution));
   execution.set_project(
       ValidUtf8(settings.Text("project", repository.project())));
   if (execution.project().empty())
     return settings.Refuse("project", "it is empty");
   execution.set_checkout(repository.root());
-  execution.set_directory(repository.prefix());
   execution.set_build(settings.Text("build"));
   if (command.empty()) {
     command = settings.List("pytest-args");

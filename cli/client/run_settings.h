@@ -29,10 +29,11 @@ absl::Status ReadRunSettings(const Settings& settings, bool remote,
                              pb::SweepSpec& spec);
 
 // The runner, its arguments, the Python and the project. `command` is empty for
-// a test runner.
+// a test runner, which `operands` may help to detect.
 absl::Status ReadRunner(const Settings& settings,
                         const UserRepository& repository,
                         std::vector<std::string> command, bool remote,
-                        pb::Execution& execution);
+                        pb::Execution& execution,
+                        const std::vector<std::string>& operands = {});
 
 }  // namespace reprise

@@ -1,13 +1,18 @@
 #include "cli/client/selectors.h"
 
+#include <re2/re2.h>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/limits.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
+#include "common/base/test_choice.h"
+#include "common/config/suite.h"
 
 namespace reprise {
 namespace {
@@ -22,6 +27,52 @@ std::optional<std::string> Relative(const Path& path, const Path& root) {
         absl::StripSuffix(form.lexically_relative(root).string(), "/"));
   }
   return std::nullopt;
+}
+
+// An import path becomes a path from the root.
+std::string FromImportPath(const std::string& word,
+                           const pb::Execution& execution,
+                           const TreeFiles& files) {
+  static const RE2 kModule(R"re((?m)^module\s+"?([^\s"]+))re");
+  for (const pb::Suite& suite : execution.suites()) {
+    std::string module;
+    if (suite.runner() == "go" && absl::StrContains(word, '/') &&
+        RE2::PartialMatch(files.Read(JoinPath(suite.directory(), "go.mod")),
+                          kModule, &module) &&
+        IsWithin(word, module)) {
+      return absl::StrCat(execution.checkout(), "/", suite.directory(),
+                          word.substr(module.size()));
+    }
+  }
+  return word;
+}
+
+std::string ForSuites(const std::string& typed, const pb::Execution& execution,
+                      const std::string& directory, const ArmMaker& arms) {
+  const std::string word = FromImportPath(typed, execution, arms.head_files());
+  const absl::string_view path = FileOf(word);
+  const bool has_name = path != word;
+  const absl::StatusOr<std::string> found =
+      FromRoot(std::string(absl::StripSuffix(word, has_name ? "" : "/...")),
+               execution.checkout(), directory,
+               [&](const std::string& it) { return arms.Has(it); });
+  // "tests::parses" is a Rust module's test, though there is a folder `tests`.
+  const bool is_rust = has_name && UsesRunner(execution, "cargo") &&
+                       path.find_first_of("./") == path.npos &&
+                       !(found.ok() && UsesRunner(execution, "go"));
+  if (found.ok() && !is_rust) {
+    const bool is_package = execution.runner() == "go" && !has_name &&
+                            !absl::EndsWith(word, "...") &&
+                            !absl::EndsWith(word, ".go") &&
+                            (word != typed || word.front() == '.');
+    return absl::StrCat(*found, is_package ? kPatternMark : "");
+  }
+  // The ids of these begin with a binary or a class, which no tree holds.
+  if (has_name && !is_rust &&
+      (UsesRunner(execution, "gtest") || UsesRunner(execution, "junit"))) {
+    return typed;
+  }
+  return absl::StrCat(kPatternMark, typed);
 }
 
 }  // namespace
@@ -73,6 +124,23 @@ absl::StatusOr<std::string> FromRoot(
       inside ? "neither tree has the file or folder " + file
              : "it lies outside the repository",
       "give a path or a test id, such as tests/test_mail.py::test_send");
+}
+
+absl::StatusOr<std::vector<std::string>> ResolveSelectors(
+    const std::vector<std::string>& typed, const pb::Execution& execution,
+    const std::string& directory, const ArmMaker& arms) {
+  std::vector<std::string> selectors;
+  for (const std::string& word : typed) {
+    if (!execution.suites().empty() && !word.empty()) {
+      selectors.push_back(ForSuites(word, execution, directory, arms));
+      continue;
+    }
+    ASSIGN_OR_RETURN(
+        selectors.emplace_back(),
+        FromRoot(word, execution.checkout(), directory,
+                 [&](const std::string& it) { return arms.Has(it); }));
+  }
+  return selectors;
 }
 
 }  // namespace reprise

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cli/source/arm_maker.h"
 #include "common/base/files.h"
+#include "proto/spec.pb.h"
 
 namespace reprise {
 
@@ -20,5 +22,11 @@ absl::StatusOr<std::vector<std::string>> ExpandSelectorFiles(
 absl::StatusOr<std::string> FromRoot(
     const std::string& selector, const Path& root, const std::string& directory,
     const std::function<bool(const std::string&)>& exists);
+
+// Turns what was typed in `directory` into selectors: paths and ids as FromRoot
+// does, and for suites also their runners' own spellings (see test_choice.h).
+absl::StatusOr<std::vector<std::string>> ResolveSelectors(
+    const std::vector<std::string>& typed, const pb::Execution& execution,
+    const std::string& directory, const ArmMaker& arms);
 
 }  // namespace reprise

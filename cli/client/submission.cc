@@ -49,7 +49,8 @@ absl::StatusOr<std::unique_ptr<Submission>> Submission::Begin(
   RETURN_IF_ERROR(ReadRunSettings(settings, remote, made->spec_));
   if (made->repository_) {
     RETURN_IF_ERROR(ReadRunner(settings, *made->repository_, invocation.command,
-                               remote, *made->spec_.mutable_execution()));
+                               remote, *made->spec_.mutable_execution(),
+                               invocation.operands));
   }
   return made;
 }
@@ -100,7 +101,12 @@ absl::Status Submission::AddArms() {
   }
   ASSIGN_OR_RETURN(const auto typed, ExpandSelectorFiles(invocation_.operands));
   RETURN_IF_ERROR(TakeTrees());
-  ASSIGN_OR_RETURN(const auto selectors, Resolve(typed, false, false));
+  const auto tests_of = [&](const std::vector<std::string>& words,
+                            bool from_root) {
+    return ResolveSelectors(words, spec_.execution(),
+                            from_root ? "" : repository_->prefix(), *arms_);
+  };
+  ASSIGN_OR_RETURN(const auto selectors, tests_of(typed, false));
   const auto paths_of =
       [&](const std::string& name,
           bool on_disk) -> absl::StatusOr<std::vector<std::string>> {
@@ -112,7 +118,11 @@ absl::Status Submission::AddArms() {
     std::ranges::replace(*paths, std::string("."), std::string());
     return paths;
   };
-  ASSIGN_OR_RETURN(const auto serial, paths_of("serial", false));
+  ASSIGN_OR_RETURN(
+      const auto serial,
+      spec_.execution().suites().empty()
+          ? paths_of("serial", false)
+          : tests_of(settings.List("serial"), settings.IsFromFile("serial")));
   NamedPaths named;
   ASSIGN_OR_RETURN(named.include, paths_of("include", true));
   ASSIGN_OR_RETURN(named.import_roots, paths_of("import-roots", false));

@@ -80,6 +80,7 @@ void CheckProject(Invocation& invocation, pb::Checkup& checkup) {
   const absl::Status read =
       ReadRunner(settings, *repository, {}, /*remote=*/false, execution);
   Add(checkup, "project", repository->root().string());
+  if (read.ok() && !execution.has_python()) return;
   Add(checkup, "python",
       read.ok() ? CheckPython(execution.python().path()) : read,
       !read.ok() || (execution.runner() == "pytest" && !settings.Has("setup")));

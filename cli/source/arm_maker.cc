@@ -4,23 +4,30 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "cli/source/ignored.h"
 #include "cli/source/python_project.h"
+#include "cli/source/suite_project.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/suite.h"
 #include "common/process/signals.h"
 
 namespace reprise {
 namespace {
 
-bool IsTestFile(const std::string& path) {
+bool IsTestFile(const std::string& path, bool of_suites) {
+  static const RE2 kOfSuites(
+      R"((^|/)(__tests__|__snapshots__|testdata)/|_test\.go$|\.(test|spec)\.[cm]?[jt]sx?$|)"
+      R"((_(unit)?tests?|Tests?)\.(cc|cpp|cxx)$|(^|/)test_[^/]*\.(cc|cpp|cxx)$)");
   static const RE2 kPattern(
       R"((^|/)(tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$|tests\.py$)|^testing/)");
-  return RE2::PartialMatch(path, kPattern);
+  return RE2::PartialMatch(path, kPattern) ||
+         (of_suites && RE2::PartialMatch(path, kOfSuites));
 }
 
 }  // namespace
@@ -103,7 +110,9 @@ absl::Status ArmMaker::TakeTestsFromHead(const pb::SweepSpec& spec,
   const TreeFiles& base = files_[arm];
   const TreeFiles& head = files_[1];
   const auto is_test = [&](const std::string& path) {
-    return IsTestFile(path) || named.contains(path);
+    // A Rust file holds the code as well as its tests.
+    return IsTestFile(path, !spec.execution().suites().empty()) ||
+           (named.contains(path) && !absl::EndsWith(path, ".rs"));
   };
   std::vector<TreeEntry> changes;
   for (const auto& [path, entry] : base.all()) {
@@ -119,10 +128,11 @@ absl::Status ArmMaker::TakeTestsFromHead(const pb::SweepSpec& spec,
 
 absl::Status ArmMaker::AddIgnoredFiles(
     const pb::SweepSpec& spec, const std::vector<std::string>& included) {
-  ASSIGN_OR_RETURN(
-      const IgnoredFiles ignored,
-      FindIgnoredFiles(repository_, snapshots_.submodules(),
-                       {remote_, !spec.execution().build().empty(), included}));
+  ASSIGN_OR_RETURN(const IgnoredFiles ignored,
+                   FindIgnoredFiles(repository_, snapshots_.submodules(),
+                                    {remote_, !spec.execution().build().empty(),
+                                     included, MayUsePython(spec.execution()),
+                                     UsesRunner(spec.execution(), "cargo")}));
   if (!ignored.derived.empty()) {
     Oid tree = arms_.back().source().tree();
     if (settings_.Has("head") || arms_.back().name() != "head") {
@@ -145,6 +155,21 @@ absl::Status ArmMaker::AddIgnoredFiles(
     ignored_files_.insert(ValidUtf8(path));
   }
   return absl::OkStatus();
+}
+
+void ArmMaker::AddDependencyFolders(pb::SweepSpec& spec) const {
+  pb::Execution& execution = *spec.mutable_execution();
+  for (const std::string& folder :
+       DependencyFolders(head_files(), repository_.root(), execution)) {
+    execution.add_dependency_folders(folder);
+  }
+  const std::string lock =
+      ChangedLockFile(base_files(), head_files(), execution);
+  if (lock.empty() || settings_.Has("setup")) return;
+  spec.add_notes(ValidUtf8(absl::StrCat(
+      "The trees differ in ", lock,
+      ", but both ran with the packages that are installed here. To give each "
+      "its own, use --setup 'npm ci' or the like.")));
 }
 
 absl::Status ArmMaker::AddIgnoredTo(size_t arm) {
@@ -171,14 +196,21 @@ void ArmMaker::Describe(const pb::SweepSpec& spec, const NamedPaths& named,
     focus.emplace(files.Has(path) ? FolderOf(path)
                                   : absl::StripPrefix(path, "."));
   }
-  for (pb::ImportRoot& root : FindImportRoots(files, focus))
-    *arm.add_import_roots() = std::move(root);
+  if (MayUsePython(execution)) {
+    for (pb::ImportRoot& root : FindImportRoots(files, focus))
+      *arm.add_import_roots() = std::move(root);
+  }
 
-  const bool pytest = execution.runner() == "pytest";
-  const std::string shell = settings_.Text(
-      "setup", remote_ && !settings_.Has("setup")
-                   ? DefaultSetup(files, execution.directory(), pytest)
-                   : "");
+  std::vector<std::string> steps = {settings_.Text("setup")};
+  if (remote_ && !settings_.Has("setup")) {
+    steps = {NodeSetup(files, execution)};
+    if (MayUsePython(execution)) {
+      steps.push_back(DefaultSetup(files, execution.directory(),
+                                   UsesRunner(execution, "pytest")));
+    }
+    std::erase(steps, "");
+  }
+  const std::string shell = absl::StrJoin(steps, " && ");
   if (shell.empty()) return;
   arm.mutable_setup()->set_shell(shell);
   arm.mutable_setup()->set_inputs(
@@ -190,7 +222,7 @@ absl::Status ArmMaker::Finish(size_t arm, const NamedPaths& named,
   RETURN_IF_ERROR(AddIgnoredTo(arm));
   // pytest can be asked for tests outside a folder that only one tree has.
   const std::string& directory = spec.execution().directory();
-  if (spec.execution().runner() == "pytest" &&
+  if (UsesRunner(spec.execution(), "pytest") &&
       !files_[arm].HasFolder(directory) && !files_[arm].Has(directory)) {
     ASSIGN_OR_RETURN(const Oid empty,
                      store().Write(ObjectStore::Kind::kTree, ""));
@@ -206,6 +238,8 @@ absl::Status ArmMaker::AddTo(pb::SweepSpec& spec, const NamedPaths& named) {
                    settings_.Choice("tests-from", {"each", "head"}));
   const bool from_head = tests_from == "head" && arms_.size() > 1;
   if (from_head) RETURN_IF_ERROR(TakeTestsFromHead(spec, 0));
+  NarrowSuites(spec);
+  if (!remote_) AddDependencyFolders(spec);
   RETURN_IF_ERROR(AddIgnoredFiles(spec, named.include));
   RETURN_IF_ERROR(Finish(0, named, spec));
   for (const Revision& revision : between_) {

@@ -62,6 +62,7 @@ class ArmMaker {
   absl::Status Finish(size_t arm, const NamedPaths& named, pb::SweepSpec& spec);
   absl::Status Change(size_t arm, const std::vector<TreeEntry>& changes);
   absl::Status TakeTestsFromHead(const pb::SweepSpec& spec, size_t arm);
+  void AddDependencyFolders(pb::SweepSpec& spec) const;
   absl::Status AddIgnoredTo(size_t arm);
   absl::Status AddIgnoredFiles(const pb::SweepSpec& spec,
                                const std::vector<std::string>& included);

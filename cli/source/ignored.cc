@@ -91,7 +91,8 @@ absl::StatusOr<IgnoredFiles> FindIgnoredFiles(const UserRepository& repository,
                                               const IgnoredRules& rules) {
   const Path& root = repository.root();
   std::vector<std::string> candidates;
-  RETURN_IF_ERROR(ListIgnored(repository, root, candidates));
+  if (rules.python || rules.cargo)
+    RETURN_IF_ERROR(ListIgnored(repository, root, candidates));
   for (const Path& folder : submodules) {
     ASSIGN_OR_RETURN(
         const UserRepository inner,
@@ -100,7 +101,9 @@ absl::StatusOr<IgnoredFiles> FindIgnoredFiles(const UserRepository& repository,
   }
   IgnoredFiles found;
   for (const std::string& path : candidates) {
-    if (IsDerived(path) && rules.builds) continue;
+    if (rules.cargo && !rules.remote && Path(path).filename() == "Cargo.lock")
+      found.along.insert(path);
+    if (!rules.python || (IsDerived(path) && rules.builds)) continue;
     if (IsDerived(path)) found.derived.insert(path);
     const bool importable = absl::EndsWith(path, ".py") || IsCompiled(path) ||
                             absl::StrContains(path, ".egg-info/");

@@ -24,6 +24,10 @@ struct IgnoredRules {
   bool builds = false;
   // Files and folders, relative to the root.
   std::vector<std::string> named;
+  bool python = true;
+  // A library's lock file comes along locally, so that all trees build with the
+  // versions that are here.
+  bool cargo = false;
 };
 
 absl::StatusOr<IgnoredFiles> FindIgnoredFiles(const UserRepository& repository,

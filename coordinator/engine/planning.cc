@@ -12,6 +12,7 @@
 #include "common/base/limits.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
+#include "common/base/test_choice.h"
 
 namespace reprise {
 namespace {
@@ -36,10 +37,16 @@ absl::Status CheckRuns(const pb::SweepSpec& spec, uint64_t tests) {
 
 absl::Status NothingFound(const pb::SweepSpec& spec,
                           const std::vector<std::string>& selectors) {
+  const std::string what =
+      selectors.empty() ? "there are no tests to run"
+                        : "no test matches " + absl::StrJoin(selectors, ", ");
+  if (!spec.execution().suites().empty()) {
+    return Problem(what, "neither tree has such a test",
+                   "see the ids with: reprise sweep --dry-run");
+  }
   const bool filtered = !spec.execution().arguments().empty();
   return Problem(
-      selectors.empty() ? "there are no tests to run"
-                        : "no test matches " + absl::StrJoin(selectors, ", "),
+      what,
       filtered ? "neither tree has such a test that pytest's options select"
                : "neither tree has such a test, or its settings deselect it",
       "see the ids with: python -m pytest --collect-only -q");
@@ -159,12 +166,11 @@ absl::StatusOr<pb::Listing> SettleListing(const pb::SweepSpec& spec,
                      return a->file() < b->file();
                    });
   absl::flat_hash_set<absl::string_view> names;
-  absl::flat_hash_set<absl::string_view> matched;
+  const TestChoice choice(spec.execution(), spec.selectors());
   for (const pb::Test& test : found) {
     if (!names.insert(test.name()).second) continue;
     *listing.add_tests() = test;
-    for (const absl::string_view selector : SelectorsOf(test.name()))
-      matched.insert(selector);
+    choice.Has(test);
   }
   if (names.size() > kMaxTests) {
     return Problem("the sweep is too large",
@@ -176,12 +182,9 @@ absl::StatusOr<pb::Listing> SettleListing(const pb::SweepSpec& spec,
   if (spec.picked() ||
       listing.build_failures().contains(spec.execution().arms_size() - 1))
     return listing;
-  std::vector<std::string> unmatched;
-  for (const std::string& selector : spec.selectors()) {
-    if (!selector.empty() && !matched.contains(selector) &&
-        unmatched.size() < 10)
-      unmatched.push_back(selector);
-  }
+  std::vector<std::string> unmatched = choice.Unmatched();
+  std::erase(unmatched, "");
+  unmatched.resize(std::min<size_t>(unmatched.size(), 10));
   if (names.empty() || !unmatched.empty()) return NothingFound(spec, unmatched);
   return listing;
 }
@@ -201,11 +204,11 @@ std::vector<Strip> MissingWork(const pb::SweepSpec& spec,
     if (shuffle && want.purpose == pb::MEASURE && want.test < results.tests())
       least = std::max(least, want.rounds);
   }
-  const Selection serial(spec.serial());
+  const TestChoice serial(spec.execution(), spec.serial());
   const bool all_serial =
-      shuffle && std::ranges::any_of(
-                     results.listing().tests(),
-                     [&](const pb::Test& it) { return serial.Has(it.name()); });
+      shuffle &&
+      std::ranges::any_of(results.listing().tests(),
+                          [&](const pb::Test& it) { return serial.Has(it); });
   // By purpose, whether they must run alone, their agent, and the trial that
   // can share no shard.
   std::map<std::tuple<pb::Purpose, bool, uint64_t, uint32_t>, std::vector<Gap>>
@@ -214,8 +217,8 @@ std::vector<Strip> MissingWork(const pb::SweepSpec& spec,
     const pb::Trial& trial = results.test(test).trial();
     const auto agent = agents.find(trial.agent());
     if (!trial.agent().empty() && agent == agents.end()) continue;
-    const bool exclusive = trial.exclusive() || all_serial ||
-                           serial.Has(results.test(test).name());
+    const bool exclusive =
+        trial.exclusive() || all_serial || serial.Has(results.test(test));
     for (const pb::Purpose purpose : {pb::MEASURE, pb::ALONE}) {
       const Rounds& rounds = results.rounds(test, purpose);
       const uint32_t end = std::max({wanted[{test, purpose}], rounds.extent(),

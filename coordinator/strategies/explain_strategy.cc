@@ -331,6 +331,7 @@ class ExplainStrategy : public Strategy {
     *spec_.mutable_selectors() = spec.selectors();
     *spec_.mutable_explain() = spec.explain();
     spec_.mutable_execution()->set_runner(spec.execution().runner());
+    *spec_.mutable_execution()->mutable_suites() = spec.execution().suites();
   }
 
   absl::Status Admit(const Results& results) const override {

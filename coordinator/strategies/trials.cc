@@ -1,8 +1,11 @@
 #include "coordinator/strategies/trials.h"
 
+#include <algorithm>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/base/selector.h"
 #include "common/base/status.h"
+#include "common/base/test_choice.h"
 #include "common/base/text.h"
 
 namespace reprise {
@@ -28,12 +31,19 @@ absl::StatusOr<uint32_t> OnlyTest(const pb::SweepSpec& spec,
                                   const Results& results) {
   const std::string selector =
       spec.selectors().empty() ? "" : spec.selectors(0);
+  const TestChoice choice(spec.execution(), std::vector{selector});
   std::vector<uint32_t> named;
   for (uint32_t test = 0; test < results.tests(); ++test) {
     const std::string& name = results.test(test).name();
     if (name == selector) return test;
-    if (selector.empty() || Selects(selector, name)) named.push_back(test);
+    if (choice.Has(results.test(test))) named.push_back(test);
   }
+  // A runner's pattern that is a whole name also finds those that go on from
+  // it.
+  const auto is_longer = [&](uint32_t test) {
+    return !absl::EndsWith(results.test(test).name(), selector);
+  };
+  if (!std::ranges::all_of(named, is_longer)) std::erase_if(named, is_longer);
   if (named.size() == 1) return named.front();
   if (named.empty())
     return Problem("no test matches " + selector, "",
