@@ -125,7 +125,7 @@ absl::StatusOr<Spool> RecordOnce(const std::vector<std::string>& words,
   environment["PYTHONDONTWRITEBYTECODE"] = "1";
   environment["PYTHONHASHSEED"] =
       absl::StrCat(recording.conditions().hash_seed());
-  environment["REPRISE_RECORD"] = CompactJson(recording);
+  environment["REPRISE_RECORD"] = SparseJson(recording);
   ASSIGN_OR_RETURN(const pid_t pid,
                    Start(command, STDIN_FILENO, STDERR_FILENO, STDERR_FILENO));
   int status = 0;

@@ -20,7 +20,7 @@ constexpr absl::string_view kStart = R"({"fn": ")";
 
 }  // namespace
 
-std::string CompactJson(const google::protobuf::Message& message) {
+std::string SparseJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string json;
@@ -114,7 +114,7 @@ absl::Status Spool::WriteTrace(pb::TraceConditions conditions,
   }
   std::string heading = conditions.ByteSizeLong() == 0
                             ? ""
-                            : R"(, "trace": )" + CompactJson(conditions);
+                            : R"(, "trace": )" + SparseJson(conditions);
   std::ofstream out(file, std::ios::binary);
   int number = 0;
   for (const std::string& name : first_processes_)

@@ -54,6 +54,6 @@ class Spool {
 };
 
 // On one line, with the proto's field names.
-std::string CompactJson(const google::protobuf::Message& message);
+std::string SparseJson(const google::protobuf::Message& message);
 
 }  // namespace reprise
