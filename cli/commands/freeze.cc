@@ -9,6 +9,8 @@
 #include "cli/review/freeze_draft.h"
 #include "cli/review/freezes.h"
 #include "common/base/exit_status.h"
+#include "common/base/selector.h"
+#include "common/base/source_file.h"
 #include "common/base/text.h"
 #include "proto/freeze.pb.h"
 #include "review/freeze/freeze_file.h"
@@ -47,6 +49,21 @@ absl::StatusOr<int> List(Invocation& invocation, bool enforce) {
   return enforce && expired > 0 ? kExitBlocked : kExitClean;
 }
 
+// As reports name it.
+absl::StatusOr<std::string> TestOf(const Invocation& invocation,
+                                   const UserRepository& repository) {
+  if (!invocation.command.empty()) return ShellLine(invocation.command);
+  const std::string& typed = invocation.operands[0];
+  const Path& root = repository.root();
+  absl::StatusOr<std::string> test =
+      FromRoot(typed, root, repository.prefix(),
+               [&](const std::string& it) { return Exists(root / it); });
+  // No tree holds the binary or class that some runners' ids begin with.
+  if (!test.ok() && FileOf(typed) != typed && SourceFileOf(typed).empty())
+    return typed;
+  return test;
+}
+
 absl::StatusOr<int> Add(Invocation& invocation) {
   if (invocation.operands.size() + (invocation.command.empty() ? 0 : 1) != 1) {
     return Problem("reprise freeze add needs one test, or a command after --",
@@ -55,13 +72,7 @@ absl::StatusOr<int> Add(Invocation& invocation) {
   ASSIGN_OR_RETURN(const UserRepository repository,
                    invocation.OpenRepository());
   const Path& root = repository.root();
-  std::string test = ShellLine(invocation.command);
-  if (test.empty()) {
-    ASSIGN_OR_RETURN(
-        test,
-        FromRoot(invocation.operands[0], root, repository.prefix(),
-                 [&](const std::string& it) { return Exists(root / it); }));
-  }
+  ASSIGN_OR_RETURN(const std::string test, TestOf(invocation, repository));
   pb::Freeze freeze;
   freeze.set_test(ValidUtf8(test));
   ASSIGN_OR_RETURN(auto freezes, ReadFreezes(root));

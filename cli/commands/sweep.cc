@@ -9,12 +9,13 @@
 namespace reprise {
 namespace {
 
-// The freezes of other tests are for `check` to enforce.
-void KeepOwnFreezes(const std::vector<std::string>& command,
-                    pb::SweepSpec& spec) {
+// The expired freezes of other tests are for `check` to enforce.
+void DropOthersExpiredFreezes(const std::vector<std::string>& command,
+                              pb::SweepSpec& spec) {
   const bool all = spec.selectors().empty() && !spec.picked();
   const Selection selection(spec.selectors());
   const auto is_foreign = [&](const pb::Freeze& freeze) {
+    if (freeze.state() != pb::Freeze::expired) return false;
     if (!command.empty()) return freeze.test() != ValidUtf8(ShellLine(command));
     return !all && !selection.Has(freeze.test()) &&
            std::ranges::none_of(spec.selectors(), [&](const std::string& it) {
@@ -29,7 +30,7 @@ void KeepOwnFreezes(const std::vector<std::string>& command,
 absl::StatusOr<int> Sweep(Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto submission, BeginComparison(invocation));
   RETURN_IF_ERROR(AddTestsAndFreezes(invocation, *submission));
-  KeepOwnFreezes(invocation.command, submission->spec());
+  DropOthersExpiredFreezes(invocation.command, submission->spec());
   return submission->Run();
 }
 

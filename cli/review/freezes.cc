@@ -71,8 +71,10 @@ void AddEdits(const std::string& file, const Values& base, const Values& head,
 }  // namespace
 
 absl::StatusOr<std::string> ReadFreezeFile(const Path& root) {
-  return Exists(root / kFreezeFile) ? ReadUserFile(root / kFreezeFile)
-                                    : std::string();
+  if (Exists(root / kFreezeFile)) return ReadUserFile(root / kFreezeFile);
+  if (!Exists(root / "timing_freeze.yml")) return std::string();
+  return Problem("timing_freeze.yml would not be read", "",
+                 absl::StrCat("rename it to ", kFreezeFile));
 }
 
 absl::StatusOr<std::vector<pb::Freeze>> ReadFreezes(const Path& root) {

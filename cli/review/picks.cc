@@ -130,7 +130,12 @@ absl::Status PickTests(const Settings& settings, Submission& submission) {
                    ChangeOf(settings, submission));
   // Other runners have no finer choice than all of their tests.
   const bool pytest = spec.execution().runner() == "pytest";
-  if (!pytest && !touched::ChangedCode(change).empty()) return absl::OkStatus();
+  if (!pytest && touched::ChangesCode(change)) {
+    spec.add_notes(
+        "All tests were picked: a change is mapped to tests only where pytest "
+        "is the one runner.");
+    return absl::OkStatus();
+  }
   spec.set_picked(true);
   ASSIGN_OR_RETURN(touched::Touched found,
                    pytest ? touched::FindTouched(change) : touched::Touched());

@@ -1,15 +1,17 @@
 #include "common/report/findings.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/base/exit_status.h"
 #include "common/base/selector.h"
+#include "common/base/source_file.h"
 #include "common/base/text.h"
 
 namespace reprise {
@@ -43,14 +45,22 @@ std::string Figures(const pb::Row& row, bool one_arm) {
 }
 
 bool IsCommand(const std::string& test) {
-  return FileOf(test) == test &&
-         (!test.ends_with(".py") || absl::StrContains(test, ' '));
+  return FileOf(test) == test && SourceFileOf(test).empty();
 }
 
-// The test's file, at the line that a failure names. A command has none.
+// The test's file, if its id or Go's output names one, at the line that a
+// failure names.
 void Locate(const std::string& test, Finding& finding) {
-  if (IsCommand(test)) return;
-  finding.file = std::string(FileOf(test));
+  static const RE2 kGoPlace(R"((?m)^\s*([\w.-]+_test\.go):(\d+):)");
+  if (std::string name;
+      FileOf(test) != test && SourceFileOf(test).empty() &&
+      RE2::PartialMatch(finding.output, kGoPlace, &name, &finding.line)) {
+    finding.file =
+        FileOf(test) == "." ? name : absl::StrCat(FileOf(test), "/", name);
+    return;
+  }
+  finding.file = std::string(SourceFileOf(test));
+  if (finding.file.empty()) return;
   const std::string mark = finding.file + ":";
   const size_t at = finding.output.rfind(mark);
   if (at == std::string::npos) return;

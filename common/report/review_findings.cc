@@ -74,7 +74,7 @@ std::vector<Finding> ReviewFindings(const pb::Report& report) {
     findings.push_back({.level = Finding::kUnsure,
                         .kind = "unmapped",
                         .subject = file,
-                        .headline = "changed, and no test that ran reaches it",
+                        .headline = "changed, and no test speaks for it",
                         .file = file});
   }
   for (const pb::Hit& hit : review.hits()) {

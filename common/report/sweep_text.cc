@@ -58,6 +58,14 @@ class SweepText {
     return std::move(out_);
   }
 
+  std::string RenderPreview() {
+    out_ = reprise::Render(report_.preview());
+    AddPicks();
+    AddReview();
+    for (const std::string& note : report_.notes()) Paragraph(Indent(note, 0));
+    return std::move(out_);
+  }
+
  private:
   void Paragraph(const std::string& text) {
     if (!text.empty() && !out_.ends_with("\n\n")) out_ += "\n";
@@ -256,8 +264,8 @@ class SweepText {
 }  // namespace
 
 std::string Render(const pb::Report& report, const ReportView& view) {
-  return report.has_preview() ? Render(report.preview())
-                              : SweepText(report, view).Render();
+  SweepText text(report, view);
+  return report.has_preview() ? text.RenderPreview() : text.Render();
 }
 
 }  // namespace reprise

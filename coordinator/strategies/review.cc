@@ -10,8 +10,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/base/exit_status.h"
 #include "common/base/selector.h"
+#include "common/base/source_file.h"
 
 namespace reprise {
 namespace {
@@ -46,14 +48,19 @@ bool MayCause(const pb::Hit& hit, const pb::Row& row) {
   return (hit.rule() == "skip") == (row.verdict() == pb::Row::silenced);
 }
 
+// For a test that was not picked, of which only the place is known.
+bool MayReach(const std::string& test, const pb::Hit& hit) {
+  if (hit.class_() == "product") return true;
+  const absl::string_view folder = FolderOf(hit.file());
+  if (hit.file().ends_with("_test.go") && FileOf(test) != test)
+    return FileOf(test) == (folder.empty() ? "." : folder);
+  return SourceFileOf(test).empty() || hit.file() == FileOf(test) ||
+         (hit.file().ends_with("conftest.py") && Selects(folder, test));
+}
+
 bool Reaches(const std::vector<const pb::Pick*>& picks, const pb::Row& row,
              const pb::Hit& hit) {
-  // Of tests that the user named, only the place is known.
-  if (picks.empty()) {
-    return hit.class_() == "product" || hit.file() == FileOf(row.test()) ||
-           (hit.file().ends_with("conftest.py") &&
-            Selects(FolderOf(hit.file()), row.test()));
-  }
+  if (picks.empty()) return MayReach(row.test(), hit);
   return std::ranges::any_of(picks, [&](const pb::Pick* pick) {
     return std::ranges::any_of(pick->files(), [&](const std::string& entry) {
       if (!entry.starts_with(hit.file())) return false;
@@ -120,9 +127,9 @@ void AddUntested(const std::set<const pb::Pick*>& borne_out,
     for (const std::string& entry : pick.files())
       tested[Place(entry).file] |= borne_out.contains(&pick);
   }
+  for (const std::string& file : review.unmapped()) tested.erase(file);
   for (const auto& [file, is_tested] : tested) {
-    if (!is_tested && std::ranges::count(review.unmapped(), file) == 0)
-      review.add_unmapped(std::string(file));
+    if (!is_tested) review.add_unmapped(std::string(file));
   }
 }
 
@@ -134,8 +141,11 @@ size_t JoinRows(pb::Report& report) {
     if (!pick.left_out()) picks[pick.selector()] = &pick;
   }
   absl::flat_hash_map<absl::string_view, pb::Freeze*> freezes;
-  for (pb::Freeze& freeze : *review.mutable_freezes())
+  for (pb::Freeze& freeze : *review.mutable_freezes()) {
     freezes[freeze.test()] = &freeze;
+    // "./tests" may be a command or a folder.
+    freezes.try_emplace(absl::StripPrefix(freeze.test(), "./"), &freeze);
+  }
   std::set<const pb::Pick*> borne_out;
   size_t doubts = 0;
   for (pb::Row& row : *report.mutable_tests()) {

@@ -115,8 +115,12 @@ absl::StatusOr<std::string> WithFreeze(const std::string& text,
   }
   std::string edited = absl::StrJoin(lines, newline) + newline;
   const auto got = ParseFreezes(edited, any_day);
-  if (got.ok() && std::ranges::equal(*got, wanted, {}, FieldsOf, FieldsOf))
+  // yaml-cpp takes lines after a closing brace for a further document.
+  if (got.ok() && std::ranges::equal(*got, wanted, {}, FieldsOf, FieldsOf) &&
+      YAML::LoadAll(edited).size() <=
+          std::max<size_t>(YAML::LoadAll(text).size(), 1)) {
     return edited;
+  }
   return Problem(absl::StrCat("cannot edit ", kFreezeFile),
                  "its layout is not one key a line",
                  "put this entry in yourself:\n" +

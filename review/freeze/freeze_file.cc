@@ -16,6 +16,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/limits.h"
 #include "common/base/selector.h"
+#include "common/base/source_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "review/freeze/day.h"
@@ -105,7 +106,11 @@ absl::Status ReadWaives(const Field& field, pb::Freeze& freeze) {
 std::string Normal(const std::string& test) {
   std::string file(FileOf(test));
   const std::string rest = test.substr(file.size());
-  if (absl::StrContains(file, ' ') && rest.empty()) return test;  // A command.
+  // It may be a command, such as "./check.sh".
+  if (rest.empty() && SourceFileOf(test).empty() && !file.ends_with('/') &&
+      (absl::StrContains(file, ' ') || !absl::StrContains(file, '\\'))) {
+    return test;
+  }
   std::ranges::replace(file, '\\', '/');
   return absl::StrCat(absl::StripSuffix(absl::StripPrefix(file, "./"), "/"),
                       rest);
@@ -198,7 +203,11 @@ bool IsGone(
   if (file == test && (file == "." || absl::StrContains(file, ' ')))
     return false;
   const std::optional<std::string> source = read(file);
-  if (!source) return true;
+  // No tree holds the binary or class that some runners' ids begin with.
+  if (!source) {
+    return !SourceFileOf(test).empty() ||
+           (file == test && absl::StrContains(file, '/') && file[0] != '/');
+  }
   if (file == test || !file.ends_with(".py")) return false;
   const std::string name = test.substr(0, test.find('[', file.size()));
   for (const absl::string_view part :

@@ -63,8 +63,16 @@ Kind KindOf(const std::string& path) {
   return RE2::PartialMatch(text, *kOtherCode) ? Kind::kOtherCode : Kind::kData;
 }
 
+bool IsSource(const std::string& path) {
+  static const RE2 kMore(R"(\.(py|sql|vue|svelte)$)");
+  return RE2::PartialMatch(path, kMore) ||
+         RE2::PartialMatch("/" + path, *kCompiled) ||
+         RE2::PartialMatch(path, *kOtherCode);
+}
+
 bool IsAmongTests(absl::string_view path) {
-  static const RE2 kFolder(R"((^|/)(tests?|testing|\w+_tests?)/)");
+  static const RE2 kFolder(
+      R"((^|/)(tests?|testing|testdata|\w+_tests?|__(tests|snapshots|fixtures)__)/)");
   return RE2::PartialMatch({path.data(), path.size()}, kFolder) &&
          NameOf(path) != "README.md";
 }

@@ -22,6 +22,9 @@ enum class Kind {
 
 Kind KindOf(const std::string& path);
 
+// Whether it is written in a programming language, wherever it lies.
+bool IsSource(const std::string& path);
+
 // Whether it lies in a folder such as `tests`.
 bool IsAmongTests(absl::string_view path);
 

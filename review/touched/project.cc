@@ -30,7 +30,8 @@ References ReferencesOf(const TreeEntry& file, absl::string_view text) {
   if (file.mode == TreeEntry::kLink) return {.files = {std::string(text)}};
   if (file.name.ends_with(".py")) return PythonReferences(text);
   if (text.size() > kLongestScript) return {};
-  return absl::StrContains(text.substr(0, text.find('\n')), "python")
+  const absl::string_view first = text.substr(0, text.find('\n'));
+  return absl::StartsWith(first, "#!") && absl::StrContains(first, "python")
              ? PythonReferences(text)
              : ScriptReferences(text);
 }

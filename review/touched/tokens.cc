@@ -1,6 +1,7 @@
 #include "review/touched/tokens.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -40,7 +41,8 @@ class Lexer {
       } else {
         if (c == '(' || c == '[' || c == '{') ++depth_;
         if (c == ')' || c == ']' || c == '}') depth_ = std::max(depth_ - 1, 0);
-        Add(Token::kMark).text = text_.substr(at_++, 1);
+        Token& token = Add(Token::kMark);
+        token.text = text_.substr(at_++, 1);
       }
     }
     EndLine();

@@ -1,6 +1,8 @@
 #include "review/touched/touched.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
@@ -43,18 +45,23 @@ bool Declares(const Declaration& declaration, const std::string& path) {
       [&](const std::string& pattern) { return Covers(pattern, path); });
 }
 
-bool NeedsTests(const Change& change, const std::string& path) {
-  bool declared = false;
+// Whether reprise.toml says that it needs tests; nullopt if that is silent.
+std::optional<bool> DeclaredNeed(const Change& change,
+                                 const std::string& path) {
+  std::optional<bool> need;
   for (const Declaration& it : change.declarations) {
-    if (!Declares(it, path)) continue;
-    if (!it.tests.empty()) return true;
-    declared = true;
+    if (Declares(it, path)) need = need.value_or(false) || !it.tests.empty();
   }
+  return need;
+}
+
+bool SeemsCode(const Change& change, const std::string& path) {
   const Kind kind = KindOf(path);
-  // Such as a log, or the file that this report goes to.
-  return !declared && kind != Kind::kNoCode &&
-         !(kind == Kind::kData && !change.base.files.contains(path) &&
-           change.is_untracked && change.is_untracked(path));
+  if (kind != Kind::kData) return kind != Kind::kNoCode;
+  // What is left is such as a log, or the file that this report goes to.
+  return change.base.files.contains(path) || IsSource(path) ||
+         IsAmongTests(path) || !change.is_untracked ||
+         !change.is_untracked(path);
 }
 
 class Picker {
@@ -156,7 +163,9 @@ class Picker {
       edit = CompareSources(change_.base.Read(path), change_.head.Read(path));
     names_.insert(edit.names.begin(), edit.names.end());
     stems_.insert(Path(path).stem());
-    const bool code = !edit.same_code && NeedsTests(change_, path);
+    const bool code =
+        !edit.same_code &&
+        DeclaredNeed(change_, path).value_or(SeemsCode(change_, path));
     if (code) code_.insert(path);
     if (is_test) AddOwnTests(path, node, edit);
     bool mapped = AddDeclared(path) || is_test;
@@ -228,12 +237,12 @@ class Picker {
 
 }  // namespace
 
-std::vector<std::string> ChangedCode(const Change& change) {
-  std::vector<std::string> changed = ChangedFiles(change);
-  std::erase_if(changed, [&](const std::string& path) {
-    return !NeedsTests(change, path);
+bool ChangesCode(const Change& change) {
+  return std::ranges::any_of(ChangedFiles(change), [&](const std::string& it) {
+    // In Go, say, `doc` may be a package like any other.
+    return DeclaredNeed(change, it)
+        .value_or(IsSource(it) || SeemsCode(change, it));
   });
-  return changed;
 }
 
 absl::StatusOr<Touched> FindTouched(const Change& change) {

@@ -52,7 +52,7 @@ struct Touched {
 
 absl::StatusOr<Touched> FindTouched(const Change& change);
 
-// The changed files that no rule or declaration says are free of code.
-std::vector<std::string> ChangedCode(const Change& change);
+// Whether the change holds anything that tests of any runner may depend on.
+bool ChangesCode(const Change& change);
 
 }  // namespace reprise::touched

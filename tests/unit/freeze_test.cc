@@ -98,6 +98,40 @@ TEST(FreezeTest, AnyTextSurvivesBeingAddedToAnyLayout) {
   EXPECT_FALSE(WithFreeze(R"({"freezes": []})", freeze).ok());
 }
 
+TEST(FreezeTest, ATestIsGoneOnlyIfTheTreeShowsIt) {
+  const auto read = [](const std::string& path) -> std::optional<std::string> {
+    if (path != "a.py") return std::nullopt;
+    return "def test_a(x): pass";
+  };
+  for (const char* test :
+       {"a.py::test_b", "b.py::test_a", "a.test.js::adds", "tests/old"})
+    EXPECT_TRUE(IsGone(test, read)) << test;
+  for (const char* test : {"a.py::test_a[1]", "make check", "tox",
+                           "tests/unit::Cart.Adds", "com.shop.CartTest::total"})
+    EXPECT_FALSE(IsGone(test, read)) << test;
+}
+
+TEST(ReviewTest, AHitInTestCodeIsASuspectOnlyForTheTestsThatItMayReach) {
+  for (const auto& [test, file, suspects] :
+       std::vector<std::tuple<std::string, std::string, int>>{
+           {"a/test_a.py::test", "a/conftest.py", 1},
+           {"a/test_a.py::test", "a/test_b.py", 0},
+           {".::TestA", "a_test.go", 1},
+           {"store::TestA", "a_test.go", 0},
+           {"unit::Cart.Adds", "cart_test.cc", 1},
+           {"make check", "a_test.go", 1}}) {
+    pb::Report report;
+    report.add_tests()->set_test(test);
+    report.mutable_tests(0)->set_verdict(pb::Row::slower);
+    pb::Hit& hit = *report.mutable_review()->add_hits();
+    hit.set_rule("sleep");
+    hit.set_class_("test-only");
+    hit.set_file(file);
+    ApplyReview(report);
+    EXPECT_EQ(report.tests(0).suspects_size(), suspects) << test << " " << file;
+  }
+}
+
 // The exit status for one test whose time has tripled.
 int StatusOf(pb::Row::Verdict verdict, const std::string& more) {
   pb::Report report;

@@ -188,6 +188,24 @@ TEST_F(TouchedTest, CommentsAndDocumentsAreNoCode) {
               IsEmpty());
 }
 
+TEST_F(TouchedTest, ForOtherRunnersOnlyDocumentsAndStrayFilesAreNoCode) {
+  const auto none = Store({});
+  for (const auto& [path, code] :
+       std::map<std::string, bool>{{"README.md", false},
+                                   {"docs/guide.html", false},
+                                   {"report.xml", false},
+                                   {"doc/render.go", true},
+                                   {"ui/List.vue", true},
+                                   {"store/testdata/golden.md", true}}) {
+    const auto head = Store({{path, "1"}});
+    EXPECT_EQ(ChangesCode({.base = {store_, none},
+                           .head = {store_, head},
+                           .is_untracked = [](const auto&) { return true; }}),
+              code)
+        << path;
+  }
+}
+
 constexpr const char* kSource = R"(import os
 LIMIT = 1
 def helper(): return LIMIT
