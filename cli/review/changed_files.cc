@@ -1,5 +1,6 @@
 #include "cli/review/changed_files.h"
 
+#include <fstream>
 #include <map>
 
 #include "absl/strings/match.h"
@@ -84,6 +85,17 @@ absl::Status ReadBlobs(UserRepository repository,
   return absl::OkStatus();
 }
 
+// Empty for what is no regular file, and for a binary one, which may be huge.
+absl::StatusOr<std::string> ReadFromDisk(const Path& path) {
+  std::error_code absent;
+  if (!fs::is_regular_file(fs::symlink_status(path, absent))) return "";
+  std::string start(scan::kTellingBytes, '\0');
+  start.resize(
+      std::ifstream(path).read(start.data(), scan::kTellingBytes).gcount());
+  if (scan::IsBinary(start)) return "";
+  return ReadFile(path);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<scan::FileChange>> ReadChangedFiles(
@@ -102,13 +114,11 @@ absl::StatusOr<std::vector<scan::FileChange>> ReadChangedFiles(
     scan::FileChange& file =
         files.emplace_back(scan::FileChange{path, versions.base});
     if (!file.base.empty()) blobs.push_back(&file.base);
-    std::error_code absent;
     if (versions.head != on_disk) {
       file.head = versions.head;
       if (!file.head.empty()) blobs.push_back(&file.head);
-    } else if (const Path place = repository.root() / path;
-               fs::is_regular_file(fs::symlink_status(place, absent))) {
-      ASSIGN_OR_RETURN(file.head, ReadFile(place));
+    } else {
+      ASSIGN_OR_RETURN(file.head, ReadFromDisk(repository.root() / path));
     }
   }
   RETURN_IF_ERROR(ReadBlobs(repository, blobs));

@@ -1,11 +1,15 @@
 #include "review/scan/findings.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "common/base/status.h"
 #include "common/git/line_diff.h"
 #include "review/scan/excerpt.h"
@@ -22,6 +26,7 @@ class Reader {
          absl::string_view text, std::vector<Finding>& found)
       : rules_(rules),
         file_(file),
+        language_(language),
         source_(language, text),
         tests_from_(IsTestPath(file.path)
                         ? 0
@@ -36,18 +41,63 @@ class Reader {
 
   // Gives the findings that it added.
   std::span<Finding> Read(size_t index, uint32_t hunk) {
-    const Statement& statement = source_.statements()[index];
-    lower_ = absl::AsciiStrToLower(source_.Code(statement));
     first_ = found_.size();
-    if (!rules_.MayMatch(lower_)) return {};
-    for (const Rule* rule : applicable_) {
-      if (rule->MayMatch(lower_)) Apply(*rule, index, hunk);
-    }
+    ApplyRules(index, hunk);
+    if (found_.size() == first_ && !file_.base.empty() && !file_.head.empty())
+      ReadConstant(index, hunk);
     MergeWithGuard();
     return std::span(found_).subspan(first_);
   }
 
  private:
+  void ApplyRules(size_t index, uint32_t hunk) {
+    const std::string lower =
+        absl::AsciiStrToLower(source_.Code(source_.statements()[index]));
+    if (!rules_.MayMatch(lower)) return;
+    for (const Rule* rule : applicable_) {
+      if (rule->MayMatch(lower)) Apply(*rule, index, hunk);
+    }
+  }
+
+  // `STEP = 5` is a sleep if the file has `sleep(STEP)`.
+  void ReadConstant(size_t index, uint32_t hunk) {
+    static const RE2 kConstant(
+        R"(^\s*(?:[\w:]+ )*([A-Z][A-Z\d_]*|k[A-Z]\w*)(?:: \w+)? *= *([\w.:(]*\d))",
+        RE2::Latin1);
+    const Statement& statement = source_.statements()[index];
+    const absl::string_view code = source_.Code(statement);
+    std::string name;
+    re2::StringPiece value;
+    if (!RE2::PartialMatch({code.data(), code.size()}, kConstant, &name,
+                           &value))
+      return;
+    const auto use = Uses().find(name);
+    if (use == Uses().end()) return;
+    AddValue(
+        statement, {.group = absl::string_view(value.data(), value.size())},
+        FindingFor(*use->second, index, LineCursor(source_.text(), statement),
+                   statement.begin, hunk));
+  }
+
+  // Each name that is part of an amount anywhere in the file, with its rule.
+  const absl::flat_hash_map<std::string, const Rule*>& Uses() {
+    if (uses_) return *uses_;
+    auto& uses = uses_.emplace();
+    std::vector<Finding> all;
+    all.swap(found_);
+    for (size_t index = 0; index < source_.statements().size(); ++index)
+      ApplyRules(index, 0);
+    all.swap(found_);
+    for (const Finding& it : all) {
+      // The value of these is a condition.
+      if (it.rule->IsOnOracle() || it.rule->name == "poll") continue;
+      for (const absl::string_view word :
+           absl::StrSplit(it.value, absl::ByAnyChar(" .,()*+/<=;")))
+        uses.try_emplace(word, it.rule);
+    }
+    return uses;
+  }
+
   bool FitsItsBlock(const Rule& rule, size_t index) const {
     return (rule.body.empty() || rule.body.IsIn(source_.Body(index))) &&
            (rule.opener.empty() ||
@@ -141,7 +191,8 @@ class Reader {
       return;
     }
     const size_t begin = match.group->data() - code.data();
-    size_t end = EndOfValue(code, begin, begin + match.group->size());
+    size_t end = begin + match.group->size();
+    if (!language_.Has(Language::kSettings)) end = EndOfValue(code, begin, end);
     // The colon that ends the head of a Python block.
     if (absl::EndsWith(
             absl::StripTrailingAsciiWhitespace(code.substr(begin, end - begin)),
@@ -159,12 +210,13 @@ class Reader {
 
   const Rules& rules_;
   const FileChange& file_;
+  const Language& language_;
   Source source_;
   size_t tests_from_;
   std::vector<const Rule*> applicable_;
   std::vector<Finding>& found_;
-  // Of the statement being read: its code, and its first finding.
-  std::string lower_;
+  std::optional<absl::flat_hash_map<std::string, const Rule*>> uses_;
+  // The first finding of the statement being read.
   size_t first_ = 0;
 };
 

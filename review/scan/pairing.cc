@@ -35,8 +35,18 @@ bool IsIdiom(absl::string_view word) {
          word == "require" || word == "is" || word == "to" || word == "eq";
 }
 
-// The same for two lines that differ only in the names of their variables.
-std::string WithoutVariables(std::string literal) {
+// The same for two settings that differ only in their digits, and for two
+// assertions that differ only in their variables or their failure's message.
+std::string ShapeOf(const Finding& finding) {
+  if (!finding.rule->on_removal) {
+    std::string shape = finding.signature;
+    if (!finding.rule->IsOnOracle()) std::erase_if(shape, absl::ascii_isdigit);
+    return shape;
+  }
+  std::string literal = finding.literal;
+  static const RE2 kFailure(R"(^\s*(\w+\.)?(Fatal|Error|[fF]ail)f?\()",
+                            RE2::Latin1);
+  if (RE2::PartialMatch(literal, kFailure)) return "";
   static const RE2 kVariable(R"(([\s(,&*!])[a-z_]\w*([\s.,)\[]|$))",
                              RE2::Latin1);
   RE2::GlobalReplace(&literal, kVariable, R"(\1\2)");
@@ -270,10 +280,8 @@ Pairs Pair(const std::vector<Finding>& base, const std::vector<Finding>& head) {
   });
   pairer.PreferEditsToMoves();
   pairer.PairAlike();
-  pairer.PairEqual([](const Finding& it) {
-    return std::pair(it.hunk, it.rule->on_removal ? WithoutVariables(it.literal)
-                                                  : it.signature);
-  });
+  pairer.PairEqual(
+      [](const Finding& it) { return std::pair(it.hunk, ShapeOf(it)); });
   return pairer.Take();
 }
 

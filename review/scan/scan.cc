@@ -32,8 +32,7 @@ void Decode(std::string& bytes) {
 }
 
 // A source file may hold a zero byte in a string, but not other controls too.
-bool IsBinary(absl::string_view bytes) {
-  const absl::string_view start = bytes.substr(0, 8000);
+bool IsFullOfControls(absl::string_view start) {
   const size_t controls =
       std::ranges::count_if(start, [](unsigned char c) { return c < '\t'; });
   return absl::StrContains(start, '\0') && controls * 100 > start.size() &&
@@ -96,12 +95,18 @@ void AddPair(const Finding& before, const Finding& now, Hits& hits) {
 
 }  // namespace
 
+bool IsBinary(absl::string_view bytes) {
+  std::string start(bytes.substr(0, kTellingBytes));
+  Decode(start);
+  return IsFullOfControls(start);
+}
+
 absl::StatusOr<Hits> Scan(const Rules& rules, std::vector<FileChange> files) {
   Findings findings;
   for (FileChange& file : files) {
     for (std::string* content : {&file.base, &file.head}) {
-      Decode(*content);
       if (IsBinary(*content)) content->clear();
+      Decode(*content);
     }
     if (file.base != file.head)
       RETURN_IF_ERROR(AddFindings(rules, file, findings));

@@ -16,6 +16,11 @@ struct FileChange {
   std::string head;
 };
 
+inline constexpr size_t kTellingBytes = 8000;
+
+// Whether the scan takes a file as empty. Its first kTellingBytes decide.
+bool IsBinary(absl::string_view bytes);
+
 // The hits of a change, by file and line. It reads nothing else, so the same
 // change always gives the same hits.
 absl::StatusOr<Hits> Scan(const Rules& rules, std::vector<FileChange> files);

@@ -27,7 +27,9 @@ struct Forms {
   Pattern presence{
       R"((?i)!==?|is not\b|not_?(none|null|nil|empty|equal)|_ne\b|truthy|)"
       R"(defined\(|instance_?of|isinstance)"};
-  Pattern exact{R"((?i)==|\bis\b|equal|_(str)?eq\b|\.tobe\(|assertis\(|same)"};
+  Pattern exact{
+      R"((?i)==|\bis\b|equal|_(str)?eq\b|\.eql?\(|\.tobe\(|assertis\(|same|)"
+      R"(elementsmatch|containsexactly)"};
   Pattern part{
       R"((?i)\bin\b|assertin\b|contain|include|match|regex|(starts|ends)_?with)"};
   Pattern plain{
@@ -35,6 +37,9 @@ struct Forms {
       R"(\([\w.]+(\(\))?[,)])"};
   // To compare with one of these says no more than a plain assertion does.
   Pattern trivial{R"((?i)\b(true|false|none|null|nil|0|ok)\b|\[\]|""|'')"};
+  Pattern any_error{
+      R"((?i:raises|throws?)\w*\(.*\b(Exception|BaseException|Throwable)\b)"};
+  Pattern message{R"(\bmatch=|[rR]aisesRegex)"};
   Pattern either{R"(\bor\b|\|\|)"};
   Pattern both{R"(\band\b|&&)"};
   Pattern number{R"(\b(\d[\d_]*(?:\.\d+)?(?:e-?\d+)?))"};
@@ -135,6 +140,9 @@ std::optional<Weakened> Weakening(absl::string_view old_code,
     return Weakened{"it has gained an alternative"};
   if (All(is.both, now).size() < All(is.both, before).size())
     return Weakened{"it has lost a condition"};
+  if ((is.any_error.IsIn(now) && !is.any_error.IsIn(before)) ||
+      (is.message.IsIn(before) && !is.message.IsIn(now)))
+    return Weakened{"it accepts more errors"};
   if (strength == Strength::kBound && was == Strength::kBound)
     return LooserBound(before, now);
   if (strength < was && was != Strength::kUnknown &&

@@ -155,6 +155,40 @@ TEST(ScanTest, AValueAtTheEndOfABlockBelongsToItsStart) {
               ElementsAre("4 sleep test-only 10 -> 90", "5 timeout test-only"));
 }
 
+TEST(ScanTest, AConstantTakesTheRuleOfItsUse) {
+  EXPECT_THAT(Found("a.py", "STEP = 0.1\nSIZE = 1\nsleep(2 * STEP)\n",
+                    "STEP = 5\nSIZE = 2\nsleep(2 * STEP)\n"),
+              ElementsAre("1 sleep product 0.1 -> 5"));
+}
+
+TEST(ScanTest, AValueInSettingsEndsWithItsWord) {
+  EXPECT_THAT(Found("tox.ini", "commands = pytest --reruns=2 -x",
+                    "commands = pytest --reruns=5 -q"),
+              ElementsAre("1 retry test-only 2 -> 5"));
+}
+
+TEST(ScanTest, ATestCanBeSkippedWithoutTheWord) {
+  const std::string base = "def test_a():\n  assert f()\n";
+  for (const char* body :
+       {"  return\n  assert f()\n", "  if CI:\n    return\n  assert f()\n"}) {
+    EXPECT_THAT(Found("test_a.py", base, absl::StrCat("def test_a():\n", body)),
+                ElementsAre("2 skip oracle-removed"));
+  }
+  const std::string tried =
+      "def test_a():\n  try:\n    assert f()\n  except AssertionError:\n";
+  EXPECT_THAT(Found("test_a.py", base, tried + "    pass\n"),
+              ElementsAre("4 skip oracle-removed"));
+  EXPECT_THAT(Found("test_a.py", base, tried + "    print(x)\n    raise\n"),
+              IsEmpty());
+  EXPECT_THAT(Found("test_a.py", base, base + "  return\n"), IsEmpty());
+}
+
+TEST(ScanTest, AnotherMessageForAFailureIsBenign) {
+  EXPECT_THAT(Found("a_test.go", "if bad {\n\tt.Errorf(\"no good\")\n}\n",
+                    "if bad {\n\tt.Fatal(err)\n}\n"),
+              IsEmpty());
+}
+
 TEST(ScanTest, RustTestsBesideTheCodeAreTests) {
   EXPECT_THAT(Found("src/a.rs", "",
                     "sleep(A);\n#[cfg(test)]\nmod tests {\n  sleep(B);\n}\n"),
@@ -172,6 +206,7 @@ TEST(ScanTest, AWeakerAssertionCountsAsRemoved) {
         {"assert f() == 3", "assert f() == 3 or slow", ""},
         {"assert f() and g()", "assert f()", ""},
         {"assert f() == 3", "assert True", ""},
+        {"with raises(KeyError):", "with raises(Exception):", ""},
         {"assert f()", "assert g()", ""}}) {
     EXPECT_THAT(Found("test_a.py", before, now),
                 ElementsAre(absl::StrCat("1 assertion oracle-removed", change)))
