@@ -30,6 +30,15 @@ bool SplitUrl(const std::string& url, std::string& server, std::string& path) {
                         &server, &path);
 }
 
+// Newer versions of cpp-httplib have another name for this.
+void LeavePathsAlone(auto& client) {
+  if constexpr (requires { client.set_path_encode(false); }) {
+    client.set_path_encode(false);
+  } else {
+    client.set_url_encode(false);
+  }
+}
+
 absl::Status Post(const std::string& url, pb::Notice notice,
                   const std::stop_token& stop) {
   // Slack reads <...> as a link or a mention.
@@ -39,7 +48,7 @@ absl::Status Post(const std::string& url, pb::Notice notice,
   std::string path;
   SplitUrl(url, server, path);
   httplib::Client client(server);
-  client.set_url_encode(false);
+  LeavePathsAlone(client);
   client.set_connection_timeout(kWebhookSeconds);
   client.set_read_timeout(kWebhookSeconds);
   client.set_write_timeout(kWebhookSeconds);
