@@ -18,7 +18,7 @@ std::vector<absl::string_view> SelectorsOf(absl::string_view test) {
   absl::string_view path = FileOf(test);
   // Whatever stands in the brackets of a case is no separator.
   for (absl::string_view name = test.substr(0, test.find('[', path.size()));
-       name.size() > path.size(); name = name.substr(0, name.rfind("::"))) {
+       name.size() > path.size() + 1; name = name.substr(0, name.rfind("::"))) {
     selectors.push_back(name);
   }
   for (; !path.empty(); path = FolderOf(path)) selectors.push_back(path);
