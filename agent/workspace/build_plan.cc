@@ -52,6 +52,11 @@ absl::StatusOr<BuildPlan> PlanBuild(const Context& context,
   if (steps.empty()) return plan;
   if (!own.empty()) steps.insert(steps.begin(), ShellLine({{"sh", "-c", own}}));
   plan.shell = absl::StrJoin(steps, " && ");
+  // CMake asks binaries for their tests while it builds.
+  if (UsesRunner(execution, "gtest")) {
+    plan.shell.insert(
+        0, "unset GTEST_FILTER GTEST_SHARD_INDEX GTEST_TOTAL_SHARDS; ");
+  }
   plan.title = "the build";
   return plan;
 }

@@ -37,7 +37,10 @@ absl::StatusOr<std::unique_ptr<Submission>> Submission::Begin(
         "a local sweep ends with the command that runs it",
         "set REPRISE_JOIN or run `reprise login`, or leave out --detach");
   }
-  if (!invocation.command.empty() && !invocation.operands.empty()) {
+  const bool is_junit =
+      settings.Text("runner") == "junit" && !settings.IsFromFile("runner");
+  if (!invocation.command.empty() && !invocation.operands.empty() &&
+      !is_junit) {
     return Problem("cannot run tests and a command in one sweep", "",
                    "give one or the other; pytest's options go in -k, -m and "
                    "--pytest-args");

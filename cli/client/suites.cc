@@ -164,6 +164,18 @@ void FollowTestScript(const Path& root, pb::Suite& suite) {
   }
 }
 
+absl::Status SetFilter(const Settings& settings, pb::Suite& suite) {
+  const std::string& runner = suite.runner();
+  if (const RE2 pattern(settings.Text("k"), RE2::Quiet);
+      !pattern.ok() &&
+      (runner == "go" || runner == "jest" || runner == "vitest")) {
+    return settings.Refuse(
+        "k", "it is no RE2 regular expression: " + pattern.error());
+  }
+  SetSuiteWords(suite, "filter", {settings.Text("k")});
+  return absl::OkStatus();
+}
+
 absl::Status ApplySettings(const Settings& settings, Suites& suites) {
   for (const std::string name :
        {"binaries", "reports", "runner-args", "select", "test-args"}) {
@@ -184,7 +196,7 @@ absl::Status ApplySettings(const Settings& settings, Suites& suites) {
   }
   for (pb::Suite& suite : suites) {
     if (settings.Has("k") && suite.runner() != "pytest")
-      SetSuiteWords(suite, "filter", {settings.Text("k")});
+      RETURN_IF_ERROR(SetFilter(settings, suite));
     if (suite.runner() == "junit" && suite.arguments().empty()) {
       return Problem("the runner junit needs a command", "",
                      "give it after --, or as `command` of a [[suites]] in "

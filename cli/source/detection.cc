@@ -90,12 +90,17 @@ class Detector {
 
  private:
   // The project that `start` lies in, or else the outermost below it. Of
-  // CMake's lists only the outermost can be built.
+  // CMake's lists only the outermost can be built. A package that starts the
+  // runner itself has settings of its own, which one above it would miss.
   std::optional<std::string> Owner(const Kind& kind, const std::string& file,
                                    const std::string& start) {
     std::optional<std::string> owner;
     for (const std::string& folder : FoldersAbove(FolderOf(file))) {
-      if (!IsProject(kind, folder)) continue;
+      if (!IsProject(kind, folder) ||
+          (owner && ScriptRunner(*owner) == kind.runner &&
+           ScriptRunner(folder) != kind.runner)) {
+        continue;
+      }
       owner = folder;
       if (IsWithin(start, folder) && kind.runner != std::string("gtest")) break;
     }
@@ -112,15 +117,23 @@ class Detector {
     if (!known->second || (runner != "jest" && runner != "vitest"))
       return known->second;
     // Where a package has both, its `test` script decides.
-    const std::string text =
-        ReadFile(root_ / folder / "package.json").value_or("");
-    std::string script;
-    const bool decides =
-        !named_ &&
-        RE2::PartialMatch(text, R"re("test"\s*:\s*"[^"]*\b(jest|vitest)\b)re",
-                          &script);
-    known->second = decides ? script == runner
-                            : absl::StrContains(text, "\"" + runner + "\"");
+    const std::string& script = ScriptRunner(folder);
+    known->second = script == runner ||
+                    ((named_ || script.empty()) &&
+                     absl::StrContains(Package(folder), "\"" + runner + "\""));
+    return known->second;
+  }
+
+  std::string Package(const std::string& folder) const {
+    return ReadFile(root_ / folder / "package.json").value_or("");
+  }
+
+  // The runner that a package's `test` script starts, if any.
+  const std::string& ScriptRunner(const std::string& folder) {
+    static const RE2 kScript(
+        R"re("test"\s*:\s*"(?:[^"\\]|\\.)*\b(jest|vitest)\b)re", RE2::Latin1);
+    const auto [known, is_new] = scripts_.try_emplace(folder);
+    if (is_new) RE2::PartialMatch(Package(folder), kScript, &known->second);
     return known->second;
   }
 
@@ -139,6 +152,7 @@ class Detector {
   std::vector<std::string> files_;
   bool named_;
   std::map<std::pair<std::string, std::string>, bool> projects_;
+  std::map<std::string, std::string> scripts_;
 };
 
 }  // namespace

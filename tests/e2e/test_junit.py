@@ -48,12 +48,39 @@ def test_a_coarse_clock_gives_no_zero_and_no_ratio(project):
     assert report.rows["C::a"]["p50_ratio"] == 1
 
 
+def test_one_tests_time_is_not_put_down_to_the_others(project):
+    project.history({"made": xml(case("a", time="0"), case("b", time="0")), "wait": "0.1"},
+                    {"made": xml(case("a", time="0"), case("b", time="1")), "wait": "1.1"})
+    report = project.sweep("--threshold", 200, "--runner", "junit", "--", "sh", "-c",
+                           "sleep $(cat wait); cp made {report}", runs=5)
+    assert verdicts(report, "C::") == {"a": "ok", "b": "slower"}
+
+
+def test_names_are_only_text(project):
+    names = [":hover", "a::b", "[", "$(exit 1) {class} *", "caf\u00e9 "]
+    project.history({"made": xml(*map(case, names))})
+    assert verdicts(project.sweep(*COPY), "C::") == dict.fromkeys(names, "ok")
+    assert list(project.sweep("C:::hover", *COPY).rows) == ["C:::hover"]
+
+
+def test_a_command_that_sometimes_dies_is_flaky(project, tmp_path):
+    project.history({"made": xml(case("a")), "run": 'cp made "$1"'}, {
+        "run": f'n={tmp_path}/n; echo >> $n; [ $(($(wc -l < $n) % 2)) = 0 ] && cp made "$1"'})
+    report = project.sweep("--jobs", 1, "--runner", "junit", "--", "sh", "run", "{report}", runs=30)
+    assert report.row["verdict"] == "flaky"
+
+
+def test_a_pipe_is_no_report(project):
+    project.history({"made": ""})
+    assert "not a plain file" in project.refusal("sweep", *COPY[:3], "mkfifo", "{report}")
+
+
 def test_one_process_serves_a_round(project, tmp_path):
     project.history({"made": xml(*(case(f"t{n}") for n in range(30)))})
     report = project.sweep("--jobs", 1, "--runner", "junit", "--", "sh", "-c",
                            f"echo >> {tmp_path}/starts; mkdir out; cp made out/a.xml", runs=3)
     assert [row["head"]["passes"] for row in report.rows.values()] == [3] * 30
-    assert 6 <= len(lines_in(tmp_path / "starts")) < 60
+    assert len(lines_in(tmp_path / "starts")) == 2 * (2 + 3)
 
 
 def test_an_old_report_is_no_word(project):

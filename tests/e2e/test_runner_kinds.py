@@ -13,7 +13,7 @@ def chosen(project, *words, **options):
 GTESTS = """
     #include <gtest/gtest.h>
     #include <fstream>
-    TEST(Plain, Reads) { EXPECT_TRUE(std::ifstream("made.txt")); EXPECT_TRUE(getenv("MODE")); }
+    TEST(Plain, Reads) { EXPECT_TRUE(std::ifstream("made.txt")); EXPECT_STREQ(getenv("M"), "a:b"); }
     TEST(Plain, Writes) { EXPECT_FALSE(std::ifstream("left")); std::ofstream("left") << 1; }
     TEST(Plain, %s) {}
     struct Each : testing::TestWithParam<int> {};
@@ -34,7 +34,8 @@ def test_gtest_through_ctest_and_presets(project, runner):
             file(WRITE ${CMAKE_BINARY_DIR}/made.txt "")
             include(GoogleTest)
             if(MODE)
-              gtest_discover_tests(it DISCOVERY_TIMEOUT 60 PROPERTIES ENVIRONMENT MODE=on)
+              gtest_discover_tests(it DISCOVERY_TIMEOUT 60 PROPERTIES ENVIRONMENT M=a
+                                   ENVIRONMENT_MODIFICATION M=path_list_append:b)
             endif()
             add_test(NAME other COMMAND false)""")},
         {"it_test.cc": GTESTS % "DISABLED_Off"})
@@ -46,6 +47,7 @@ def test_gtest_through_ctest_and_presets(project, runner):
         "it::Plain.Reads", "it::Small/Each.IsOdd/0"}
     assert chosen(project, "it::Small/Each.IsOdd/1") == {"it::Small/Each.IsOdd/1"}
     assert chosen(project, "it_test.cc", "-k", "*.Reads") == {"it::Plain.Reads"}
+    assert chosen(project, "--binaries", "build/i*", "*.Reads") == {"it::Plain.Reads"}
     assert "no test matches Plain.Red" in project.refusal("sweep", "Plain.Red")
 
 
@@ -103,6 +105,14 @@ def test_go_subtests_and_selectors(project, runner):
     assert project.sweep("a::TestTable/a").passes == (2, 0)
 
 
+@each("go")
+def test_go_workspace(project, runner):
+    project.history({**files_of("go", {"a": "pass"}), "go.work": "go 1.18\nuse .\nuse ./sub",
+                     "sub/go.mod": "module example.org/sub\ngo 1.18",
+                     "sub/it_test.go": files_of("go", {"b": "pass"})["it_test.go"]})
+    assert chosen(project) == {".::Test_a", "sub::Test_b"}
+
+
 @each("cargo")
 def test_cargo_workspace(project, runner, tmp_path):
     lib = """
@@ -139,6 +149,7 @@ def test_node_ids_and_files_that_do_not_load(project, runner):
         describe("a (b)", () => {
           test.each([1, 2])("is %i?", (n) => expect(n).toBe(1));
           test(`at ${Date.now()}`, () => {});
+          test(":\\0\\ud800", () => {});
         });""")
     other = script(runner, 'test("x", () => {});')
     start(project, runner, {**files_of(runner, {}), "it.test.js": tests, "b.test.js": other},
@@ -147,7 +158,7 @@ def test_node_ids_and_files_that_do_not_load(project, runner):
     assert {name: (row["base"]["passes"], row["head"]["passes"])
             for name, row in report.rows.items()} == {
         "it.test.js::a (b)::is 1?": (1, 1), "it.test.js::a (b)::is 2?": (0, 0),
-        "it.test.js": (0, 0), "b.test.js::x": (1, 0)}
+        "it.test.js::a (b):::\0\ufffd": (1, 1), "it.test.js": (0, 0), "b.test.js::x": (1, 0)}
     assert "exit status" not in reason(report.rows["b.test.js::x"])
     assert chosen(project, "it.te", "-k", "is 1") == {"it.test.js::a (b)::is 1?", "it.test.js"}
 
@@ -165,6 +176,16 @@ def test_workspace_links_lead_to_the_arms_own_tree(project, runner):
     before = sorted(modules.iterdir())
     assert project.sweep(runs=1).passes == (1, 0)
     assert sorted(modules.iterdir()) == before
+
+
+@each("jest")
+def test_a_package_of_a_workspace_keeps_its_settings(project, runner):
+    start(project, runner, {
+        ".gitignore": "node_modules", "a.test.js": 'test("a", () => {});',
+        "package.json": '{"devDependencies": {"jest": "*"}}',
+        "ui/package.json": '{"scripts": {"test": "jest"}, "jest": {"globals": {"N": 1}}}',
+        "ui/b.test.js": 'test("b", () => expect(N).toBe(1));'})
+    assert project.sweep(runs=1).verdicts == {"a": "ok", "b": "ok"}
 
 
 @each("jest")

@@ -10,7 +10,8 @@ ALL = ("gtest", "go", "cargo", "jest", "vitest")
 @each(*ALL)
 def test_each_way_to_end(project, runner, tmp_path):
     kinds = ["fail", "skip", "crash", "exit", "wait"]
-    base = {"same": "pass", "same_too": "fail", "gone": "pass", **{f"to_{k}": "pass" for k in kinds}}
+    base = {"same": "pass", "same_too": "fail", "gone": "pass",
+            **{f"to_{k}": "pass" for k in kinds}}
     head = {"same": "pass", "same_too": "fail", "fresh": "pass", "fresh_flaky": "flaky",
             **{f"to_{k}": k for k in kinds}}
     start(project, runner, files_of(runner, base), files_of(runner, head))
@@ -90,6 +91,18 @@ def test_unclear_suites_are_refused(project, files, words):
 def test_python_tests_beside_other_code(project, others, words):
     project.history({"tests/test_it.py": "def test_it(): pass", **others})
     assert project.sweep(*words, runs=1).verdicts == {"test_it": "ok"}
+
+
+def test_a_bad_pattern_is_refused(project):
+    project.history(files_of("go", {"it": "pass"}))
+    assert "regular expression" in project.refusal("sweep", "-k", "Test(")
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["jest"], "no package.json"), (["gtest", "--build", "true"], "no GoogleTest binary")])
+def test_a_runner_with_nothing_to_run_says_why(project, words, cause):
+    project.history({"test_it.py": "def test_it(): pass"})
+    assert cause in project.refusal("sweep", "--runner", *words)
 
 
 def test_a_missing_toolchain_is_no_finding(project, tmp_path):

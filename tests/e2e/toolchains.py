@@ -113,8 +113,9 @@ def files_of(runner, tests):
             for name, kind in tests.items())
         others = {"go.mod": "module example.org/it\ngo 1.18"}
     elif runner == "cargo":
-        text = "".join(f"#[test] {'#[ignore]' * (kind == 'skip')} fn {name}() {{ {bodies[kind]} }}\n"
-                       for name, kind in tests.items())
+        text = "".join(
+            f"#[test] {'#[ignore]' * (kind == 'skip')} fn {name}() {{ {bodies[kind]} }}\n"
+            for name, kind in tests.items())
         others = {"Cargo.toml": CARGO}
     else:
         text = ('const fs = require("fs");\n' if runner == "jest" else

@@ -1,12 +1,11 @@
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "agent/runners/cargo/cargo_output.h"
 #include "agent/runners/suite/harnesses.h"
 #include "common/base/status.h"
 #include "common/config/suite.h"
@@ -15,34 +14,6 @@ namespace reprise {
 namespace {
 
 using Case = pb::TestCase;
-
-// With --exact at most one test runs, so the last summary is the word on it.
-// The test's own line can be lost among what it prints.
-std::optional<Case> ReadWord(const Ended& ended) {
-  static const RE2 kSummary(
-      R"(^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored)");
-  static const RE2 kPanic(R"(panicked at ((?:.+\n?){1,4}))", RE2::Latin1);
-  static const RE2 kIgnored(R"(\.\.\. (ignored.*))", RE2::Latin1);
-  static const RE2 kOther(R"((?m)^(Error: .*|note: (?:test|panic) did not .*))",
-                          RE2::Latin1);
-  int passed = 0;
-  int failed = 0;
-  int ignored = 0;
-  if (ended.lines.empty() ||
-      !RE2::PartialMatch(ended.lines.back(), kSummary, &passed, &failed,
-                         &ignored) ||
-      passed + failed + ignored == 0) {
-    return std::nullopt;
-  }
-  if (failed + ignored == 0) return NewCase(Case::PASSED, "");
-  const std::string& output = ended.completion.output.text;
-  std::string reason;
-  if (!RE2::PartialMatch(output, failed > 0 ? kPanic : kIgnored, &reason))
-    RE2::PartialMatch(output, kOther, &reason);
-  return NewCase(failed > 0 ? Case::FAILED : Case::SKIPPED,
-                 reason.substr(0, std::min(reason.find("\nnote: "),
-                                           reason.find("\nstack backtrace"))));
-}
 
 // A test is "ROOT_FILE::module::name", and its handle is what follows the file.
 // A target with a harness of its own is one test, with no handle.
@@ -96,7 +67,7 @@ class CargoHarness : public Harness {
 
   absl::StatusOr<Found> List(const TestChoice& choice, uint32_t arm) override {
     static const RE2 kCount(R"(\d+ tests?, \d+ benchmarks?)");
-    Found found;
+    Found found{.lack = Lacks(arm, "Cargo.toml")};
     for (const auto& [file, target] : targets_.at(arm)) {
       if (file.empty() || !choice.MayHaveUnder(file, number())) continue;
       Launch launch = LaunchOf(target, arm, {});
@@ -131,8 +102,9 @@ class CargoHarness : public Harness {
       launch.environment.try_emplace("RUST_TEST_THREADS", "1");
     }
     ASSIGN_OR_RETURN(const Ended ended, Execute(std::move(launch), arm,
-                                                {timeout(), "test result: "}));
-    std::optional<Case> word = ReadWord(ended);
+                                                {timeout(), kCargoSummary}));
+    std::optional<Case> word =
+        ReadCargoWord(ended.lines, ended.completion.output.text);
     if (test.handle().empty() && ended.Clean())
       word = NewCase(Case::PASSED, "");
     return Conclude(ended, arm, word,

@@ -12,10 +12,10 @@ if [ -n "$scope" ]; then
   printf '%s\n' "$scope" | while IFS= read -r pattern; do
     [ ! -d "./${pattern%/...}" ] || printf './%s\n' "$pattern"
   done >"$products/patterns"
-elif [ -f go.mod ]; then
-  echo ./... >"$products/patterns"
-else
+elif [ -f go.work ]; then
   go list -m -f '{{.Dir}}/...' >"$products/patterns"
+else
+  echo ./... >"$products/patterns"
 fi
 
 # With -e, a folder that holds no Go is no error. One that does not compile is, below.

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/runners/go/go_output.h"
 #include "agent/runners/suite/harnesses.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
@@ -15,41 +16,10 @@ namespace reprise {
 namespace {
 
 using Case = pb::TestCase;
-using Outcomes = std::map<std::string, Case::Outcome>;
 
 // A subtest that passed among its siblings and fails this often alone needs
 // them.
 constexpr int kTriesAlone = 8;
-
-// A result line may follow output that has no last newline.
-Outcomes ReadOutcomes(const Ended& ended) {
-  static const RE2 kResult(R"(--- (PASS|FAIL|SKIP): (\S+) \(\d+\.\d+s\)$)",
-                           RE2::Latin1);
-  Outcomes outcomes;
-  std::string word;
-  std::string name;
-  for (const std::string& line : ended.lines) {
-    if (!RE2::PartialMatch(line, kResult, &word, &name)) continue;
-    outcomes[name] = word == "PASS"   ? Case::PASSED
-                     : word == "FAIL" ? Case::FAILED
-                                      : Case::SKIPPED;
-  }
-  return outcomes;
-}
-
-// The panic, or else the last thing that the test logged.
-std::string Reason(const std::string& output) {
-  static const RE2 kPanic(
-      R"((?m)^((?:panic|fatal error): .*|WARNING: DATA RACE))", RE2::Latin1);
-  static const RE2 kLogged(R"((?m)    (\S+\.go:\d+: .*(?:\n {8}.*)*))",
-                           RE2::Latin1);
-  std::string reason;
-  if (RE2::PartialMatch(output, kPanic, &reason)) return reason;
-  re2::StringPiece rest(output);
-  while (RE2::FindAndConsume(&rest, kLogged, &reason)) {
-  }
-  return reason;
-}
 
 bool HadNoSuchTest(const Ended& ended) {
   return absl::StrContains(ended.completion.output.text,
@@ -82,6 +52,7 @@ class GoHarness : public Harness {
     static const RE2 kFunction(
         R"((?m)^func\s+((?:Test|Example|Fuzz)(?:[^\p{Ll}\s(\[][\pL\pN_]*)?)\s*\(([^)]*)\))");
     Found found;
+    if (packages_.at(arm).empty()) found.lack = Lacks(arm, "go.mod");
     for (const auto& [folder, package] : packages_.at(arm)) {
       for (const std::string& base_name : package.files) {
         const std::string file = (Path(folder) / base_name).lexically_normal();
@@ -110,7 +81,7 @@ class GoHarness : public Harness {
       return NotFound(test);
     ASSIGN_OR_RETURN(const Ended ended, Start(test, arm, round, false));
     const std::string& output = ended.completion.output.text;
-    const Outcomes outcomes = ReadOutcomes(ended);
+    const GoOutcomes outcomes = ReadGoOutcomes(ended.lines);
     // A subtest never begins if a test above it is skipped or fails.
     std::string name = test.handle();
     while (!name.empty() && !outcomes.contains(name))
@@ -120,12 +91,12 @@ class GoHarness : public Harness {
       if (ended.Clean() && !HadNoSuchTest(ended) &&
           !absl::StrContains(output, "=== RUN")) {
         word = NewCase(Case::SKIPPED, "TestMain ran no tests");
-      } else if (const std::string reason = Reason(output);
+      } else if (const std::string reason = GoReason(output);
                  !ended.Clean() && !reason.empty()) {
         word = NewCase(Case::FAILED, reason);
       }
     } else if (outcomes.at(name) != Case::PASSED) {
-      word = NewCase(outcomes.at(name), Reason(output));
+      word = NewCase(outcomes.at(name), GoReason(output));
     } else if (name == test.handle()) {
       word = NewCase(Case::PASSED, "");
     }
@@ -168,7 +139,7 @@ class GoHarness : public Harness {
   absl::Status Discover(const pb::Test& test, const TestChoice& choice,
                         uint32_t arm, Found& found) {
     ASSIGN_OR_RETURN(const Ended ended, Start(test, arm, {}, true));
-    const Outcomes outcomes = ReadOutcomes(ended);
+    const GoOutcomes outcomes = ReadGoOutcomes(ended.lines);
     // An example with no output to check, or text that only looks like a test.
     if (outcomes.empty() && HadNoSuchTest(ended)) return absl::OkStatus();
     found.tests.push_back(test);
@@ -191,7 +162,7 @@ class GoHarness : public Harness {
   }
 
   // Of a test that did not pass: unless its subtests' failures account for it.
-  static bool StoppedEarly(const std::string& name, const Outcomes& outcomes,
+  static bool StoppedEarly(const std::string& name, const GoOutcomes& outcomes,
                            const Ended& ended) {
     const std::optional<Exit>& exit = ended.completion.exit;
     return !exit || ExitStatus(exit->wait_status) > 1 ||
@@ -207,7 +178,7 @@ class GoHarness : public Harness {
                                  uint32_t arm) {
     for (int tries = 0; tries < kTriesAlone; ++tries) {
       ASSIGN_OR_RETURN(const Ended ended, Start(test, arm, {}, true));
-      const bool ran = ReadOutcomes(ended).contains(test.handle());
+      const bool ran = ReadGoOutcomes(ended.lines).contains(test.handle());
       if (ran && (ended.Clean() || in_company != Case::PASSED)) return true;
       if (ended.Clean() || !ended.completion.exit) break;
     }

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "agent/runners/gtest/programs.h"
@@ -62,6 +61,15 @@ class GtestHarness : public Harness {
   absl::StatusOr<Found> List(const TestChoice& /*choice*/,
                              uint32_t arm) override {
     Found found;
+    if (programs_.at(arm).empty()) {
+      found.lack = Problem(
+          "there are no tests for gtest",
+          suite().settings().contains("binaries")
+              ? "the build made no GoogleTest binary that `binaries` matches"
+              : "the build made no GoogleTest binary",
+          "turn CMake's tests on with --runner-args=-DOPTION=ON, or say how to "
+          "build them with --build");
+    }
     for (const auto& [name, program] : programs_.at(arm)) {
       const Path file = NewReportPath(arm, ".xml");
       Launch launch = LaunchOf(program, arm, {}, "*", file);
@@ -117,10 +125,7 @@ class GtestHarness : public Harness {
     }
     const Words words(report);
     const std::optional<Case> word = words.On(test.handle());
-    return Conclude(ended, arm, word,
-                    !word && absl::StrContains(ended.completion.output.text,
-                                               "[ RUN      ]"),
-                    words.AnyFailed());
+    return Conclude(ended, arm, word, !ended.Clean(), words.AnyFailed());
   }
 
  private:
@@ -150,8 +155,13 @@ class GtestHarness : public Harness {
     launch.directory = move(program.directory);
     for (const auto& [name, value] : program.variables)
       launch.environment[name] = move(value);
+    for (const std::string& change : program.changes)
+      ModifyEnvironment(move(change), launch.environment);
     for (const char* name : {"GTEST_SHARD_INDEX", "GTEST_TOTAL_SHARDS"})
       launch.environment.erase(name);
+    // Each line of progress would wake the slot. Versions before 1.11 refuse
+    // the flag, but pass over the variable.
+    launch.environment.try_emplace("GTEST_BRIEF", "1");
     std::vector<std::string>& words = launch.arguments;
     std::ranges::transform(program.command, std::back_inserter(words), move);
     std::ranges::copy(SuiteWords(suite(), "test_args"),

@@ -1,6 +1,7 @@
 #include "agent/runners/gtest/programs.h"
 
 #include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -9,8 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "agent/runners/suite/harness.h"
+#include "agent/runners/suite/output.h"
 #include "common/base/status.h"
+#include "common/base/test_choice.h"
 
 namespace reprise {
 namespace {
@@ -20,6 +22,18 @@ using Programs = std::map<std::string, GtestProgram>;
 Path Real(const Path& path) {
   std::error_code ignored;
   return weakly_canonical(path, ignored);
+}
+
+// Where reprise has chosen the build folder, a glob may leave it out, or call
+// it by the name of the user's own.
+bool GlobSelects(absl::string_view glob, absl::string_view path) {
+  const auto matches = [&](absl::string_view pattern) {
+    return fnmatch(std::string(pattern).c_str(), std::string(path).c_str(),
+                   0) == 0;
+  };
+  return matches(glob) ||
+         (absl::ConsumePrefix(&path, "reprise-build/") &&
+          (matches(glob) || matches(glob.substr(glob.find('/') + 1))));
 }
 
 void AddEntry(const pb::CtestListing::Entry& entry, const std::string& name,
@@ -41,8 +55,10 @@ void AddEntry(const pb::CtestListing::Entry& entry, const std::string& name,
     if (property.name() == "DISABLED") disabled = value.bool_value();
     if (property.name() == "WORKING_DIRECTORY")
       program.directory = value.string_value();
-    if (property.name() != "ENVIRONMENT") continue;
     for (const auto& assignment : value.list_value().values()) {
+      if (property.name() == "ENVIRONMENT_MODIFICATION")
+        program.changes.push_back(assignment.string_value());
+      if (property.name() != "ENVIRONMENT") continue;
       program.variables.insert(std::pair<std::string, std::string>(
           absl::StrSplit(assignment.string_value(), absl::MaxSplits('=', 1))));
     }
@@ -52,7 +68,8 @@ void AddEntry(const pb::CtestListing::Entry& entry, const std::string& name,
   while (place != programs.end() && absl::StartsWith(place->first, name) &&
          !(place->second.command == program.command &&
            place->second.directory == program.directory &&
-           place->second.variables == program.variables)) {
+           place->second.variables == program.variables &&
+           place->second.changes == program.changes)) {
     ++place;
   }
   if (place == programs.end() || !absl::StartsWith(place->first, name)) {
@@ -84,6 +101,25 @@ bool GtestFilters::Has(const std::string& test) const {
          });
 }
 
+void ModifyEnvironment(absl::string_view change, Environment& environment) {
+  static const RE2 kChange(R"((?s)([^=]+)=(\w+):(.*))", RE2::Latin1);
+  std::string name;
+  std::string verb;
+  std::string text;
+  if (!RE2::FullMatch(std::string(change), kChange, &name, &verb, &text))
+    return;
+  if (verb == "unset") environment.erase(name);
+  if (verb == "set") environment[name] = text;
+  const bool appends = absl::EndsWith(verb, "_append");
+  if (!appends && !absl::EndsWith(verb, "_prepend")) return;
+  std::string& value = environment[name];
+  const char* between = value.empty() || absl::StartsWith(verb, "string") ? ""
+                        : absl::StartsWith(verb, "path")                  ? ":"
+                                                                          : ";";
+  value = appends ? absl::StrCat(value, between, text)
+                  : absl::StrCat(text, between, value);
+}
+
 absl::StatusOr<Programs> FindGtestPrograms(
     const Path& products, const Path& folder,
     const std::vector<std::string>& globs) {
@@ -97,8 +133,7 @@ absl::StatusOr<Programs> FindGtestPrograms(
        absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
     const std::string path(absl::StripPrefix(line, "./"));
     const auto matches = [&](absl::string_view glob) {
-      return fnmatch(std::string(absl::StripPrefix(glob, "./")).c_str(),
-                     path.c_str(), 0) == 0;
+      return GlobSelects(absl::StripPrefix(glob, "./"), path);
     };
     if (globs.empty() || std::ranges::any_of(globs, matches))
       binaries.insert(Real(folder / path));

@@ -27,9 +27,14 @@ struct GtestProgram {
   std::vector<std::string> command;
   Path directory;
   Environment variables;
+  // CTest's ENVIRONMENT_MODIFICATION.
+  std::vector<std::string> changes;
   GtestFilters tests;
   GtestFilters disabled;
 };
+
+// Applies one of a program's changes, such as "PATH=path_list_prepend:/bin".
+void ModifyEnvironment(absl::string_view change, Environment& environment);
 
 // From what gtest.sh left in `products` for the suite in `folder`: the binaries
 // that `globs` match, else those that CTest runs, else all. Each is named by

@@ -20,6 +20,14 @@ using Case = pb::TestCase;
 
 // The timeout is for one run, and the listing runs all tests.
 constexpr double kListingTimeouts = 10;
+// A command that only sometimes dies without a report is flaky, not unbuilt.
+constexpr int kListingTries = 5;
+
+Case HandleOf(const pb::Test& test) {
+  Case handle;
+  handle.ParseFromString(test.handle());
+  return handle;
+}
 
 // A test is "CLASS::name" under the suite's folder. Its handle is a TestCase
 // with the report's own spelling, and the tick of the report's clock.
@@ -29,59 +37,67 @@ class JunitHarness : public Harness {
 
   absl::StatusOr<Found> List(const TestChoice& /*choice*/,
                              uint32_t arm) override {
-    pb::TestCases reports[2];
+    std::vector<pb::TestCases> reports;
+    std::string failure;
     bool cut_short = false;
     double tick = 1;
-    for (pb::TestCases& report : reports) {
+    for (int tries = 0; tries < kListingTries && reports.size() < 2; ++tries) {
+      pb::TestCases report;
       ASSIGN_OR_RETURN(const Outcome outcome,
                        Start(nullptr, arm, {}, /*listing=*/true, report));
       RETURN_IF_ERROR(stage(arm).Reset().status());
       if (report.cases().empty()) {
-        return Found{.failure = absl::StrCat(
-                         "`", ShellLine(Command()),
-                         "` wrote no JUnit XML with a test in it",
-                         outcome.unreadable, ", and ", outcome.ended.Log())};
+        failure = absl::StrCat(
+            "`", ShellLine(Command()), "` wrote no JUnit XML with a test in it",
+            outcome.unreadable, ", and ", outcome.ended.Log());
+        if (outcome.ended.completion.exit) continue;
+        break;
       }
       cut_short |= !outcome.unreadable.empty() ||
                    (!outcome.ended.Clean() && !Words(report).AnyFailed());
       for (const Case& test : report.cases()) {
         if (test.has_seconds()) tick = std::min(tick, test.tick_seconds());
       }
+      reports.push_back(std::move(report));
     }
-    Found found = TestsOf(reports[0], reports[1], [&](const Case& test) {
-      Case handle;
-      handle.set_group(Local(test.group()));
-      handle.set_source_file(Local(test.source_file()));
-      *handle.mutable_titles() = test.titles();
-      handle.set_tick_seconds(tick);
-      return handle.SerializeAsString();
-    });
+    if (reports.empty()) return Found{.failure = failure};
+    Found found =
+        TestsOf(reports.front(), reports.back(), [&](const Case& test) {
+          Case handle;
+          handle.set_group(Local(test.group()));
+          handle.set_source_file(Local(test.source_file()));
+          *handle.mutable_titles() = test.titles();
+          handle.set_tick_seconds(tick);
+          return handle.SerializeAsString();
+        });
     if (cut_short) found.unlisted.emplace_back();
     return found;
   }
 
+  // As start-up, the process is no test's cost, and rounds are leased whole.
+  absl::Status Approach(const pb::Test& test, uint32_t arm,
+                        const Round& round) override {
+    return Shares(test, round) ? ProcessFor(test, arm, round).status()
+                               : absl::OkStatus();
+  }
+
   absl::StatusOr<pb::Run> Run(const pb::Test& test, uint32_t arm,
                               const Round& round) override {
-    Case handle;
-    handle.ParseFromString(test.handle());
-    // A command that runs all tests gives the round's run of each.
-    const bool alone = Selects() && !handle.titles().empty();
-    const bool shares = !alone && !round.fresh && !test.has_trial();
-    std::optional<Shared>& last = last_[arm];
-    if (!shares || !last || last->seed != round.seed ||
-        last->used.contains(test.name())) {
-      pb::TestCases report;
-      ASSIGN_OR_RETURN(Outcome outcome,
-                       Start(alone ? &handle : nullptr, arm, round,
-                             /*listing=*/false, report));
-      last = {shares ? round.seed : 0, std::move(outcome.ended), Words(report)};
+    ASSIGN_OR_RETURN(Process* const process, ProcessFor(test, arm, round));
+    process->used.insert(test.name());
+    std::optional<Case> word = process->words.On(test.name());
+    if (word && word->has_seconds()) {
+      // Reports drop trailing zeros, so each time is read by the listing's
+      // tick.
+      word->set_tick_seconds(HandleOf(test).tick_seconds());
+      // Another test's time is not this one's, unless they ran side by side.
+      const double whole = process->ended.completion.wall_seconds;
+      const double others = process->words.seconds() - word->seconds();
+      word->set_seconds(TimeOf(*word, others < whole ? whole - others : whole));
+      word->clear_tick_seconds();
     }
-    last->used.insert(test.name());
-    std::optional<Case> word = last->words.On(test.name());
-    // Reports drop trailing zeros, so each time is read by the listing's tick.
-    if (word) word->set_tick_seconds(handle.tick_seconds());
-    return Conclude(last->ended, arm, word, !last->ended.Clean(),
-                    last->words.AnyFailed());
+    return Conclude(process->ended, arm, word, !process->ended.Clean(),
+                    process->words.AnyFailed());
   }
 
  private:
@@ -89,7 +105,8 @@ class JunitHarness : public Harness {
     Ended ended;
     std::string unreadable;
   };
-  struct Shared {
+  struct Process {
+    // Of the round that it serves; zero if it was for one run.
     uint32_t seed;
     Ended ended;
     Words words;
@@ -100,6 +117,31 @@ class JunitHarness : public Harness {
     return {suite().arguments().begin(), suite().arguments().end()};
   }
   bool Selects() const { return suite().settings().contains("select"); }
+  bool RunsAlone(const pb::Test& test) const {
+    return Selects() && !HandleOf(test).titles().empty();
+  }
+  // A command that runs all tests gives the round's run of each.
+  bool Shares(const pb::Test& test, const Round& round) const {
+    return !RunsAlone(test) && !round.fresh && !test.has_trial();
+  }
+
+  absl::StatusOr<Process*> ProcessFor(const pb::Test& test, uint32_t arm,
+                                      const Round& round) {
+    const bool shares = Shares(test, round);
+    if (const auto last = last_.find(arm);
+        shares && last != last_.end() && last->second.seed == round.seed &&
+        !last->second.used.contains(test.name())) {
+      return &last->second;
+    }
+    const Case handle = HandleOf(test);
+    pb::TestCases report;
+    ASSIGN_OR_RETURN(Outcome outcome,
+                     Start(RunsAlone(test) ? &handle : nullptr, arm, round,
+                           /*listing=*/false, report));
+    Process process{shares ? round.seed : 0, std::move(outcome.ended),
+                    Words(report)};
+    return &last_.insert_or_assign(arm, std::move(process)).first->second;
+  }
 
   std::string Prefix() const {
     return suite().directory().empty() ? ""
@@ -175,7 +217,8 @@ class JunitHarness : public Harness {
     }
     for (const Path& file : files) {
       if (const absl::Status status = ReadJunit(file, report); !status.ok())
-        outcome.unreadable = absl::StrCat(" (", status.message(), ")");
+        outcome.unreadable = absl::StrCat(" (", file.filename().string(), ": ",
+                                          status.message(), ")");
     }
     // Names must be the same in every tree.
     const Substitutions places = {{folder.string() + "/", ""},
@@ -190,7 +233,7 @@ class JunitHarness : public Harness {
     return outcome;
   }
 
-  std::map<uint32_t, std::optional<Shared>> last_;  // By arm.
+  std::map<uint32_t, Process> last_;  // By arm.
 };
 
 }  // namespace

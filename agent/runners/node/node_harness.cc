@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "agent/runners/suite/cases.h"
 #include "agent/runners/suite/harnesses.h"
 #include "common/base/selector.h"
@@ -28,7 +29,10 @@ constexpr double kLeastStartSeconds = 5;
 std::string Escape(std::string text) {
   static const RE2 kSpecial(R"([\\^$.*+?()[\]{}|])", RE2::Latin1);
   RE2::GlobalReplace(&text, kSpecial, R"(\\\0)");
-  return text;
+  // No argument can hold a zero byte, and U+FFFD may stand for half a pair of
+  // surrogates.
+  return absl::StrReplaceAll(
+      text, {{absl::string_view("\0", 1), R"(\x00)"}, {"\uFFFD", "[^]"}});
 }
 
 // Versions differ in what they put between and before the titles.
@@ -52,8 +56,9 @@ class NodeHarness : public Harness {
   absl::StatusOr<Found> List(const TestChoice& choice, uint32_t arm) override {
     const std::optional<std::vector<std::string>> files =
         FilePatterns(choice, arm);
-    if (!files || !Exists(NewLaunch(arm, {}).directory / "package.json"))
-      return Found{};
+    if (const absl::Status lack = Lacks(arm, "package.json");
+        !files || !lack.ok())
+      return Found{.lack = lack};
     pb::TestCases reports[2];
     for (pb::TestCases& report : reports) {
       const Path file = NewReportPath(arm, ".json");
@@ -194,7 +199,7 @@ class NodeHarness : public Harness {
 
   // False if there is no report.
   bool Read(const Path& file, uint32_t arm, pb::TestCases& report) const {
-    const absl::StatusOr<std::string> text = ReadFile(file);
+    const absl::StatusOr<std::string> text = ReadReport(file);
     if (!text.ok() || !ParseJson(*text, report).ok()) return false;
     const Path root = RealRoot(arm);
     for (Case& test : *report.mutable_cases())

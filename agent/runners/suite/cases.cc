@@ -1,5 +1,6 @@
 #include "agent/runners/suite/cases.h"
 
+#include <algorithm>
 #include <cmath>
 #include <pugixml.hpp>
 
@@ -9,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/limits.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 
 namespace reprise {
@@ -119,6 +121,7 @@ Words::Words(const pb::TestCases& report) {
     if (!is_new) Merge(test, word->second);
   };
   for (const Case& test : report.cases()) {
+    seconds_ += test.seconds();
     any_failed_ |= test.outcome() == Case::FAILED;
     add(test.group(), test);
     if (!test.titles().empty()) add(NameOf(test), test);
@@ -156,16 +159,19 @@ Found TestsOf(const pb::TestCases& first, const pb::TestCases& second,
   return found;
 }
 
-absl::Status ReadJunit(const Path& file, pb::TestCases& report) {
+absl::Status ParseJunit(absl::string_view xml, pb::TestCases& report) {
   pugi::xml_document document;
-  const pugi::xml_parse_result parsed = document.load_file(file.c_str());
-  if (!parsed) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(file.filename().string(), ": ", parsed.description()));
-  }
+  const pugi::xml_parse_result parsed =
+      document.load_buffer(xml.data(), xml.size());
+  if (!parsed) return absl::InvalidArgumentError(parsed.description());
   CaseReader reader(report);
   document.traverse(reader);
   return absl::OkStatus();
+}
+
+absl::Status ReadJunit(const Path& file, pb::TestCases& report) {
+  ASSIGN_OR_RETURN(const std::string xml, ReadReport(file));
+  return ParseJunit(xml, report);
 }
 
 }  // namespace reprise

@@ -24,10 +24,13 @@ class Words {
 
   std::optional<pb::TestCase> On(const std::string& name) const;
   bool AnyFailed() const { return any_failed_; }
+  // Of all tests together.
+  double seconds() const { return seconds_; }
 
  private:
   absl::flat_hash_map<std::string, pb::TestCase> words_;
   bool any_failed_ = false;
+  double seconds_ = 0;
 };
 
 // The tests of two reports on one tree. Names that differ between them, as
@@ -36,7 +39,9 @@ class Words {
 Found TestsOf(const pb::TestCases& first, const pb::TestCases& second,
               const std::function<std::string(const pb::TestCase&)>& handle_of);
 
-// Adds the cases of a JUnit XML file. An error says what is wrong with it.
+// These add the cases of JUnit XML, each with one title. An error says what is
+// wrong with it.
+absl::Status ParseJunit(absl::string_view xml, pb::TestCases& report);
 absl::Status ReadJunit(const Path& file, pb::TestCases& report);
 
 }  // namespace reprise

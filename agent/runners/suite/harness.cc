@@ -1,14 +1,11 @@
 #include "agent/runners/suite/harness.h"
 
-#include <google/protobuf/util/json_util.h>
-#include <re2/re2.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "common/base/filters.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
@@ -23,76 +20,12 @@ static_assert(static_cast<int>(pb::TestCase::PASSED) == pb::Run::PASSED &&
 
 // What a shell gives for a program that it cannot run.
 constexpr int kCannotRun = 127;
-constexpr size_t kSummaryBytes = 300;
 constexpr size_t kLogBytes = 20'000;
 
 // A runner's own times and thread ids, where a test's output with no last
 // newline keeps them from starting a line.
 constexpr const char* kRunnerNoise[] = {R"( \(\d+\.\d\ds\)$)",
                                         R"(' \(\d+\) panicked at )"};
-
-// Keeps the lines of a stream that hold a mark, in bounded memory.
-class LineKeeper {
- public:
-  LineKeeper(std::string mark, std::vector<std::string>& lines)
-      : mark_(std::move(mark)), lines_(lines) {}
-
-  void Add(absl::string_view part) {
-    for (size_t end; (end = part.find('\n')) != part.npos;
-         part.remove_prefix(end + 1)) {
-      line_.append(part.data(), end);
-      if (absl::StrContains(line_, mark_)) Keep();
-      line_.clear();
-    }
-    line_.append(part.data(), part.size());
-    if (line_.size() > 2 * kLongest) line_.erase(0, line_.size() - kLongest);
-  }
-
- private:
-  static constexpr size_t kLongest = 1 << 16;
-  static constexpr size_t kMost = 64 << 20;
-
-  // A runner's word comes last, so it is the first lines that go.
-  void Keep() {
-    if ((bytes_ += line_.size() + sizeof line_) > kMost) {
-      lines_.erase(lines_.begin(), lines_.begin() + std::ssize(lines_) / 2);
-      bytes_ = kMost / 2;
-    }
-    lines_.push_back(line_);
-  }
-
-  std::string mark_;
-  std::vector<std::string>& lines_;
-  std::string line_;
-  size_t bytes_ = 0;
-};
-
-// The start of a message on one line, less what differs from run to run.
-std::string Summarise(absl::string_view message) {
-  static const RE2 kColour("\x1b\\[[0-9;]*m");
-  static const RE2 kStack(R"((?s)\n(\s+at |\f).*)", RE2::Latin1);
-  static const RE2 kAddress(R"(0x[0-9a-fA-F]{6,})");
-  static const RE2 kTime(R"(\b\d+(\.\d+)? ?(ns|µs|us|ms|s)\b)");
-  std::string text(message.substr(0, 10 * kSummaryBytes));
-  RE2::GlobalReplace(&text, kColour, "");
-  RE2::Replace(&text, kStack, "");
-  RE2::GlobalReplace(&text, kAddress, "<address>");
-  RE2::GlobalReplace(&text, kTime, "<time>");
-  return absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar(" \t\r\n"),
-                                      absl::SkipEmpty()),
-                       " ")
-      .substr(0, kSummaryBytes);
-}
-
-// A clock of whole milliseconds makes 0 or 1 ms of a quick test. Below this
-// many ticks a test counts as taking that long, or as long as its process.
-double TimeOf(const pb::TestCase& word, double process_seconds) {
-  constexpr double kLeastTicks = 20;
-  constexpr double kLeastSeconds = 1e-6;
-  return std::max(
-      {word.seconds(), kLeastSeconds,
-       std::min(kLeastTicks * word.tick_seconds(), process_seconds)});
-}
 
 }  // namespace
 
@@ -228,6 +161,14 @@ pb::Run Harness::Conclude(const Ended& ended, uint32_t arm,
   return run;
 }
 
+absl::Status Harness::Lacks(uint32_t arm, absl::string_view manifest) const {
+  const Path file = Path(suite().directory()) / std::string(manifest);
+  if (Exists(stage(arm).root() / file)) return absl::OkStatus();
+  return Problem("there are no tests for " + suite().runner(),
+                 "there is no " + file.string(),
+                 "choose another --runner, or go to the project's folder");
+}
+
 pb::Run Harness::NotFound(const pb::Test& test) {
   pb::Run run;
   run.set_outcome(pb::Run::FAILED);
@@ -245,24 +186,6 @@ pb::Test NewTest(absl::string_view name, absl::string_view file,
   test.set_file(ValidUtf8(file));
   test.set_handle(std::string(handle));
   return test;
-}
-
-pb::TestCase NewCase(pb::TestCase::Outcome outcome, absl::string_view message) {
-  pb::TestCase made;
-  made.set_outcome(outcome);
-  made.set_message(ValidUtf8(message));
-  return made;
-}
-
-absl::Status ParseJson(const std::string& text,
-                       google::protobuf::Message& message) {
-  google::protobuf::util::JsonParseOptions options;
-  options.ignore_unknown_fields = true;
-  const auto status = google::protobuf::util::JsonStringToMessage(
-      ValidUtf8(text), &message, options);
-  if (status.ok()) return absl::OkStatus();
-  return Problem("cannot read what a test runner wrote", status.ToString(), "",
-                 absl::StatusCode::kFailedPrecondition);
 }
 
 }  // namespace reprise

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "agent/runners/runner.h"
+#include "agent/runners/suite/output.h"
 #include "common/base/test_choice.h"
 #include "proto/runners.pb.h"
 
@@ -24,6 +25,9 @@ struct Found {
   std::set<std::string> unusable;
   // The log, if the tree gives no list at all.
   std::optional<std::string> failure;
+  // An error if the tree has nothing for this runner at all. It is reported
+  // only where no tree has any test.
+  absl::Status lack;
 };
 
 // A process of a test runner that has ended.
@@ -52,6 +56,11 @@ class Harness {
                                      uint32_t arm) = 0;
   // Reads what the arm's build has left, before its tests are listed or run.
   virtual absl::Status Load(uint32_t /*arm*/) { return absl::OkStatus(); }
+  // Does what the test's run would share with those of other tests.
+  virtual absl::Status Approach(const pb::Test& /*test*/, uint32_t /*arm*/,
+                                const Round& /*round*/) {
+    return absl::OkStatus();
+  }
   virtual absl::StatusOr<pb::Run> Run(const pb::Test& test, uint32_t arm,
                                       const Round& round) = 0;
 
@@ -89,6 +98,8 @@ class Harness {
   pb::Run Conclude(const Ended& ended, uint32_t arm,
                    const std::optional<pb::TestCase>& word, bool began,
                    bool excused = false) const;
+  // Says that the suite's folder has no such file, if so.
+  absl::Status Lacks(uint32_t arm, absl::string_view manifest) const;
   // For a test that the arm turns out not to have.
   static pb::Run NotFound(const pb::Test& test);
 
@@ -100,11 +111,5 @@ class Harness {
 
 pb::Test NewTest(absl::string_view name, absl::string_view file,
                  absl::string_view handle = "");
-
-pb::TestCase NewCase(pb::TestCase::Outcome outcome, absl::string_view message);
-
-// Fields that `message` lacks are passed over.
-absl::Status ParseJson(const std::string& text,
-                       google::protobuf::Message& message);
 
 }  // namespace reprise

@@ -1,79 +1,19 @@
 #include "agent/runners/suite/suite_runner.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "agent/runners/pytest/pytest_runner.h"
 #include "agent/runners/suite/harnesses.h"
+#include "agent/runners/suite/test_union.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
 namespace reprise {
 namespace {
-
-// The tests of all arms, by name.
-class Union {
- public:
-  void Add(uint32_t arm, Found found) {
-    for (pb::Test& test : found.tests) Add(arm, std::move(test));
-    for (pb::Test& test : found.unlisted)
-      unlisted_.emplace_back(arm, std::move(test));
-    unusable_.merge(found.unusable);
-  }
-
-  void MoveTo(const TestChoice& choice, uint32_t suite, pb::Listing& listing) {
-    for (const std::string& name : unusable_) tests_.erase(name);
-    std::set<std::string> stand_ins;
-    for (auto& [arm, parent] : unlisted_) {
-      const std::string name = parent.name();
-      if (AddArmUnder(name, arm) || name.empty() || unusable_.contains(name))
-        continue;
-      if (!tests_.contains(name)) stand_ins.insert(name);
-      Add(arm, std::move(parent));
-    }
-    for (auto& [name, test] : tests_) {
-      test.set_suite(suite);
-      std::ranges::sort(*test.mutable_arms());
-      if (choice.Has(test) ||
-          (stand_ins.contains(name) && choice.MayHaveUnder(name, suite))) {
-        *listing.add_tests() = std::move(test);
-      }
-    }
-  }
-
- private:
-  static void AddArm(uint32_t arm, pb::Test& test) {
-    if (std::ranges::count(test.arms(), arm) == 0) test.add_arms(arm);
-  }
-
-  void Add(uint32_t arm, pb::Test test) {
-    const std::string name = test.name();
-    AddArm(arm, tests_.try_emplace(name, std::move(test)).first->second);
-  }
-
-  // False if there is no such test.
-  bool AddArmUnder(const std::string& parent, uint32_t arm) {
-    bool any = false;
-    for (auto it = tests_.lower_bound(parent);
-         it != tests_.end() && absl::StartsWith(it->first, parent); ++it) {
-      const absl::string_view rest =
-          absl::string_view(it->first).substr(parent.size());
-      if (!parent.empty() && !absl::StartsWith(rest, "::") &&
-          !absl::StartsWith(rest, "/")) {
-        continue;
-      }
-      AddArm(arm, it->second);
-      any = true;
-    }
-    return any;
-  }
-
-  std::map<std::string, pb::Test> tests_;
-  std::vector<std::pair<uint32_t, pb::Test>> unlisted_;
-  std::set<std::string> unusable_;
-};
 
 class SuiteRunner : public Runner {
  public:
@@ -96,6 +36,7 @@ class SuiteRunner : public Runner {
   absl::StatusOr<pb::Listing> List(std::span<const std::string> selectors,
                                    Arms arms) override {
     pb::Listing listing;
+    lack_.reset();
     for (uint32_t suite = 0; suite < harnesses_.size(); ++suite) {
       const std::vector<std::string> own = SelectorsFor(suite, selectors);
       if (own.empty()) continue;
@@ -107,6 +48,9 @@ class SuiteRunner : public Runner {
       for (pb::Test& test : *found.mutable_tests()) test.set_suite(suite);
       listing.MergeFrom(found);
     }
+    if (listing.tests().empty() && listing.build_failures().empty())
+      RETURN_IF_ERROR(lack_.value_or(absl::OkStatus()));
+    RETURN_IF_ERROR(KeepInnermost(listing));
     return WithoutFailedArms(std::move(listing), arms);
   }
 
@@ -127,8 +71,11 @@ class SuiteRunner : public Runner {
       RETURN_IF_ERROR(pytest_->EndRound());
     }
     for (const uint32_t arm : arms) {
-      if (!workspace_.stage(arm).build_failure())
-        RETURN_IF_ERROR(harness->Load(arm));
+      if (workspace_.stage(arm).build_failure()) continue;
+      RETURN_IF_ERROR(harness->Load(arm));
+      // Only a run is given the terminal.
+      if (!workspace_.context().config.foreground())
+        RETURN_IF_ERROR(harness->Approach(test, arm, round_));
     }
     return "";
   }
@@ -202,7 +149,7 @@ class SuiteRunner : public Runner {
     const pb::Execution& execution = workspace_.execution();
     const pb::Suite& settings = execution.suites(static_cast<int>(suite));
     const TestChoice choice(execution, selectors);
-    Union all;
+    TestUnion all;
     for (const uint32_t arm : arms) {
       Stage& stage = workspace_.stage(arm);
       if (stage.arm().probe() || !IsFolder(stage.root() / settings.directory()))
@@ -214,9 +161,37 @@ class SuiteRunner : public Runner {
         (*listing.mutable_build_failures())[arm] =
             ValidUtf8(workspace_.context().Redact(*found.failure));
       }
+      if (!lack_ || found.lack.ok()) lack_ = found.lack;
       all.Add(arm, std::move(found));
     }
     all.MoveTo(choice, suite, listing);
+    return absl::OkStatus();
+  }
+
+  // A workspace's runner also finds the tests of the suites inside it.
+  absl::Status KeepInnermost(pb::Listing& listing) const {
+    if (harnesses_.size() == 1) return absl::OkStatus();
+    const auto depth = [&](const pb::Test& test) {
+      return workspace_.execution()
+          .suites(static_cast<int>(test.suite()))
+          .directory()
+          .size();
+    };
+    google::protobuf::RepeatedPtrField<pb::Test> tests;
+    tests.Swap(listing.mutable_tests());
+    std::map<std::string, pb::Test*> kept;
+    for (pb::Test& test : tests) {
+      pb::Test*& place = kept[test.name()];
+      if (place == nullptr) {
+        place = listing.add_tests();
+      } else if (depth(*place) == depth(test)) {
+        return Problem("two suites have the test " + test.name(), "",
+                       "keep one of those [[suites]] in reprise.toml");
+      } else if (depth(*place) > depth(test)) {
+        continue;
+      }
+      *place = std::move(test);
+    }
     return absl::OkStatus();
   }
 
@@ -249,6 +224,8 @@ class SuiteRunner : public Runner {
   std::unique_ptr<Runner> pytest_;
   bool pytest_is_up_ = false;
   Round round_;
+  // Of this listing: an error while each suite and arm has given one.
+  std::optional<absl::Status> lack_;
 };
 
 }  // namespace
