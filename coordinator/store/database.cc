@@ -3,9 +3,14 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <chrono>
+#include <optional>
+#include <thread>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "common/base/clock.h"
 #include "common/base/embedded.h"
 #include "common/base/status.h"
 #include "coordinator/store/history_tables.h"
@@ -19,8 +24,9 @@ namespace {
 // schema_N.sql leads from version N - 1 to N. A released one never changes.
 constexpr int kVersion = 2;
 constexpr int kBusyMs = 30'000;
+constexpr std::chrono::milliseconds kRetryPause(2);
 
-absl::Status StoreError(const std::string& file, const char* cause) {
+absl::Status StoreError(const std::string& file, absl::string_view cause) {
   return Problem("cannot use the store " + file, cause,
                  "check that its disk has room and that it can be written",
                  absl::StatusCode::kInternal);
@@ -66,6 +72,8 @@ absl::Status Database::Migrate() {
         "upgrade reprise, or use another folder",
         absl::StatusCode::kFailedPrecondition);
   }
+  // It writes, so on every opening it would wait for other writers.
+  if (version == 0) connection_.exec(queries_.at("configure_new"));
   connection_.exec(queries_.at("configure"));
   if (version == kVersion) return absl::OkStatus();
   return Write([&] {
@@ -100,7 +108,21 @@ absl::Status Database::ReadTogether(const std::function<void()>& queries) {
 }
 
 absl::Status Database::Write(const std::function<void()>& queries) {
-  return Transact("begin", queries);
+  // Before 3.51.3, SQLite can corrupt a file if one connection commits while
+  // another checkpoints, which it does after it has let go of its own lock.
+  const Path file = connection_.getFilename() + "-writer";
+  const Instant end = Clock::now() + std::chrono::milliseconds(kBusyMs);
+  while (Clock::now() < end) {
+    const absl::StatusOr<std::optional<Fd>> lock = TryLock(file);
+    if (!lock.ok())
+      return StoreError(connection_.getFilename(), lock.status().message());
+    if (lock->has_value()) return Transact("begin", queries);
+    std::this_thread::sleep_for(kRetryPause);
+  }
+  return Problem("cannot use the store " + connection_.getFilename(),
+                 "another process has been writing to it for 30 s",
+                 "end any reprise that is suspended, and try again",
+                 absl::StatusCode::kInternal);
 }
 
 absl::Status Database::Transact(const std::string& begin,

@@ -1,5 +1,6 @@
--- name: configure
+-- name: configure_new
 PRAGMA auto_vacuum = INCREMENTAL;
+-- name: configure
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 PRAGMA journal_size_limit = 16777216;

@@ -1,7 +1,12 @@
 #include "coordinator/store/store.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
 #include <cstdlib>
 
+#include "absl/cleanup/cleanup.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/store/database.h"
@@ -12,6 +17,11 @@ namespace {
 
 constexpr size_t kFailureTextBytes = 8'000;
 constexpr size_t kReportTextBytes = 16 << 20;
+
+bool Sync(const Path& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file.valid() && fsync(file.get()) == 0;
+}
 
 }  // namespace
 
@@ -256,9 +266,18 @@ absl::StatusOr<bool> Store::Prune(const Retention& retention, int64_t now) {
 }
 
 absl::Status Store::CopyTo(const Path& folder) {
+  // SQLite does not sync the copy, and leaves a part of it after an error.
   const Path file = Database::FileIn(folder);
-  RETURN_IF_ERROR(ReplaceFile(file, ""));
-  return database_->Read([&] { database_->Execute("backup", file.string()); });
+  const Path part = file.string() + ".part";
+  RETURN_IF_ERROR(ReplaceFile(part, ""));
+  const absl::Cleanup remove = [&part] { RemoveAll(part).IgnoreError(); };
+  RETURN_IF_ERROR(
+      database_->Read([&] { database_->Execute("backup", part.string()); }));
+  if (Sync(part) && std::rename(part.c_str(), file.c_str()) == 0 &&
+      Sync(folder)) {
+    return absl::OkStatus();
+  }
+  return SystemError("write " + file.string());
 }
 
 }  // namespace reprise

@@ -78,6 +78,28 @@ TEST_F(StoreTest, NewerFormatIsRefusedUntouched) {
   EXPECT_EQ(AllBytes(), file);
 }
 
+TEST_F(StoreTest, OpeningAndReadingWaitForNoWriter) {
+  AddEndedSweep("a", 0);
+  const auto writer = *Database::Open(data());
+  EXPECT_TRUE(writer
+                  ->Write([&] {
+                    const auto reader = Store::Open(data());
+                    ASSERT_TRUE(reader.ok()) << reader.status();
+                    EXPECT_TRUE((*reader)->Find("a")->has_value());
+                  })
+                  .ok());
+}
+
+TEST_F(StoreTest, CopyIsWholeWhileTheStoreIsOpen) {
+  const SweepNumber sweep = AddEndedSweep("a", 0);
+  const TempFolder copy = *TempFolder::Make(SystemTempFolder(), "store-copy-");
+  ASSERT_TRUE(store_->CopyTo(copy.path()).ok());
+  EXPECT_THAT(ListFolder(copy.path()), testing::ElementsAre("reprise.db"));
+  store_ = *Store::Open(copy.path());
+  EXPECT_EQ(Runs(sweep), 50);
+  store_.reset();
+}
+
 TEST_F(StoreTest, NoSecretReachesTheDisk) {
   pb::SweepSpec spec;
   spec.mutable_execution()->add_environment()->set_value("hunter2");
