@@ -1,7 +1,9 @@
 #include "coordinator/store/history_tables.h"
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "common/base/selector.h"
 #include "coordinator/store/standing.h"
 #include "proto/spec.pb.h"
 
@@ -73,6 +75,24 @@ int64_t ProjectNumber(Database& database, const std::string& name) {
   return row.Next() ? row[0].getInt64() : 0;
 }
 
+// A file or folder has a row only while it cannot be collected, so no later
+// point would take it off the ranking.
+void ClearCollected(Database& database, int64_t project,
+                    const pb::Report& report) {
+  absl::flat_hash_set<absl::string_view> holders;
+  for (const pb::Row& row : report.tests()) {
+    if (row.head().runs() == 0) continue;
+    for (const absl::string_view holder : SelectorsOf(FileOf(row.test()))) {
+      if (holder != row.test()) holders.insert(holder);
+    }
+  }
+  for (const absl::string_view name : holders) {
+    const auto test = FindKnownTest(database, project, std::string(name));
+    if (test && test->standing)
+      database.Execute("clear_standing", test->number);
+  }
+}
+
 void AddRows(Database& database, const pb::Execution& execution,
              const pb::Report& report, int64_t created) {
   database.Execute("count_sweep", execution.project(), created);
@@ -100,6 +120,7 @@ void AddRows(Database& database, const pb::Execution& execution,
                    WorkOutStanding(database, row.test(), test), created);
     }
   }
+  if (head.counts) ClearCollected(database, project, report);
   database.Execute("count_tests", project, added);
 }
 
@@ -146,7 +167,7 @@ void AddToHistory(Database& database, int64_t sweep) {
     return;
   }
   const pb::Execution& execution = spec.execution();
-  if (report.summary().state() != pb::Summary::finished ||
+  if (report.summary().state() != pb::Summary::finished || report.has_error() ||
       execution.arms().empty()) {
     return;
   }
@@ -179,6 +200,7 @@ pb::TestHistory::Point LoadArm(Database& database, int64_t arm) {
 pb::Standing WorkOutStanding(Database& database, const std::string& name,
                              const KnownTest& test) {
   std::vector<HistoryPoint> points = RecentPoints(database, test.number, true);
+  const bool truncated = points.size() == kStandingPoints;
   if (points.empty()) points = RecentPoints(database, test.number, false);
   const pb::TestHistory::Point newest =
       LoadArm(database, points.empty() ? 0 : points.front().arm);
@@ -190,11 +212,16 @@ pb::Standing WorkOutStanding(Database& database, const std::string& name,
     *standing.mutable_first_bad() = test.standing->first_bad();
   if (!rise || !standing.aside().empty()) return std::move(standing);
   const pb::TestHistory::Point bad = LoadArm(database, rise->first_bad);
+  const pb::TestHistory::Point good = LoadArm(database, rise->last_good);
   pb::Standing::FirstBad& first_bad = *standing.mutable_first_bad();
-  if (!first_bad.bisected() || first_bad.created() < bad.created()) {
+  // Its points have left the window, and a later run of a good commit has not.
+  const bool outlasts = truncated && good.created() <= first_bad.created() &&
+                        first_bad.created() < bad.created();
+  if (!outlasts &&
+      (!first_bad.bisected() || first_bad.created() < bad.created())) {
     first_bad.Clear();
     first_bad.set_commit(bad.commit());
-    first_bad.set_last_good(LoadArm(database, rise->last_good).commit());
+    first_bad.set_last_good(good.commit());
     first_bad.set_sweep(bad.sweep());
     first_bad.set_created(bad.created());
   }

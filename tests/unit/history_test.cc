@@ -166,6 +166,12 @@ TEST_F(HistoryTest, TestThatNoLongerRunsLeavesTheRanking) {
   EXPECT_THAT(Ranked("gone"), ElementsAre("gone"));
 }
 
+TEST_F(HistoryTest, FileLeavesTheRankingOnceItIsCollected) {
+  Gate("a", {{"t/a.py", 20}, {"t/b.py", 20}});
+  Gate("b", {{"t/a.py::x", 0}, {"t/b.py", 20}});
+  EXPECT_THAT(Ranked(), ElementsAre("t/b.py"));
+}
+
 TEST_F(HistoryTest, TokenSeesOnlyItsProjects) {
   Gate("a", {{"t", 5}});
   token_.add_projects("docs");
