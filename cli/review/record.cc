@@ -2,7 +2,9 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -24,7 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 using enum Setting::Shape;
 
-constexpr size_t kRefusalsShown = 10;
+constexpr size_t kReasonsShown = 10;
 constexpr size_t kFunctionsShown = 20;
 
 absl::Status ReadClock(const Settings& settings,
@@ -80,17 +82,20 @@ absl::StatusOr<pb::Recording> ReadRecording(const Settings& settings,
   return recording;
 }
 
+std::string FirstLines(const std::set<std::string>& lines) {
+  std::vector<std::string> shown(lines.begin(), lines.end());
+  if (shown.size() > kReasonsShown) {
+    shown[kReasonsShown] =
+        absl::StrCat("and ", shown.size() - kReasonsShown, " more");
+    shown.resize(kReasonsShown + 1);
+  }
+  return absl::StrJoin(shown, "\n");
+}
+
 absl::Status CheckSpool(const Spool& spool, const pb::Recording& recording,
                         int status) {
   if (!spool.refusals().empty()) {
-    std::vector<std::string> shown(spool.refusals().begin(),
-                                   spool.refusals().end());
-    if (shown.size() > kRefusalsShown) {
-      shown[kRefusalsShown] =
-          absl::StrCat("and ", shown.size() - kRefusalsShown, " more");
-      shown.resize(kRefusalsShown + 1);
-    }
-    return Problem("cannot record every call", absl::StrJoin(shown, "\n"),
+    return Problem("cannot record every call", FirstLines(spool.refusals()),
                    absl::StrCat("give the type a codec in ", kCodecsFile,
                                 " beside the trace, or leave the function or "
                                 "class out with --skip NAME"));
@@ -168,14 +173,15 @@ absl::Status CheckReplay(const Invocation& invocation, const Spool& spool,
                      "the recording");
   ASSIGN_OR_RETURN(const pb::ReplayReport replay, Replay(own, trace, content));
   if (replay.same()) return absl::OkStatus();
-  const std::string cause = absl::StrCat("call ", replay.difference().line(),
-                                         ": ", replay.difference().summary(),
-                                         "\n", replay.difference().details());
+  const std::string cause = absl::StrCat(
+      "call ", replay.difference().line(), ": ", replay.difference().summary(),
+      "\n", replay.difference().details(), FirstLines(spool.doubts()));
   if (spool.overlaps().empty()) {
     return Problem(
         "the recording does not replay, even on the code that made it", cause,
         "the call depends on more than its arguments and the calls before it, "
-        "such as a mock or a file; leave it out with --skip NAME");
+        "such as a mock or a file; for chance or the time give --seed N or "
+        "--clock TIME, or leave the function out with --skip NAME");
   }
   return Problem("cannot record these " +
                      absl::StrJoin(spool.overlaps(), " and ") +
@@ -249,7 +255,8 @@ absl::StatusOr<pb::RecordReport> Record(const Invocation& invocation,
   report.mutable_functions()->insert(spool.functions().begin(),
                                      spool.functions().end());
   report.set_repeated(check);
-  report.set_replayed(check || !spool.overlaps().empty());
+  report.set_replayed(check || !spool.overlaps().empty() ||
+                      !spool.doubts().empty());
   if (report.repeated()) {
     RETURN_IF_ERROR(RecordOnce(invocation.command, recording, support,
                                work.path() / "second")

@@ -121,7 +121,7 @@ std::vector<Setting> ReplaySettings() {
   std::vector<Setting> settings = {
       kTraceFile,
       {"timeout", Setting::kValue, "SECONDS",
-       "Count the replay as different after this long [300]", true}};
+       "Count a call as different after this long [300]", true}};
   std::ranges::copy_if(
       RunSettings(), std::back_inserter(settings),
       [](const Setting& it) { return kWanted.contains(it.name); });

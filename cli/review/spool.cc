@@ -76,6 +76,8 @@ absl::StatusOr<bool> Spool::Survey(const std::string& name) {
       if (std::ranges::count(roots_, text) == 0) roots_.push_back(text);
     } else if (line.front() == 'i') {
       python_ = text;
+    } else if (line.front() == 'd') {
+      doubts_.insert(text);
     } else {
       (line.front() == 'o' ? overlaps_ : refusals_).insert(text);
     }
@@ -92,7 +94,7 @@ void Spool::Copy(const std::string& name, const std::string& process,
                  std::string& heading, std::ostream& out) const {
   std::ifstream file(folder_ / name, std::ios::binary);
   int forks = 0;
-  for (std::string line; std::getline(file, line);) {
+  for (std::string line; std::getline(file, line) && !file.eof();) {
     if (line.front() == 'f' && busy_.contains(line.substr(1)))
       Copy(line.substr(1), absl::StrCat(process, ", ", ++forks), heading, out);
     if (line.front() != '{') continue;

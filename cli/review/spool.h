@@ -28,6 +28,8 @@ class Spool {
   const std::set<std::string>& refusals() const { return refusals_; }
   // What made calls side by side: "threads", "async tasks", "subprocesses".
   const std::set<std::string>& overlaps() const { return overlaps_; }
+  // Why the calls might not replay, even so.
+  const std::set<std::string>& doubts() const { return doubts_; }
   // One that imported a watched module. Empty if none did.
   const std::string& python() const { return python_; }
 
@@ -49,6 +51,7 @@ class Spool {
   std::map<std::string, uint32_t> functions_;
   std::set<std::string> refusals_;
   std::set<std::string> overlaps_;
+  std::set<std::string> doubts_;
   std::vector<std::string> roots_;
   std::string python_;
 };

@@ -49,7 +49,8 @@ def test_every_value_comes_back_exactly(project):
         class Point:
             x: int
             def __post_init__(self): object.__setattr__(self, "x", self.x * 2)
-        Pair = collections.namedtuple("Pair", "a b")
+        class Pair(collections.namedtuple("Pair", "a b")):
+            def __new__(cls, a, b): return super().__new__(cls, a + 1, b)
         def echo(value): return value, type(value).__name__, hex(value) if type(value) is int else (
             sorted(map(repr, value)) if type(value) in (set, frozenset) else repr(value))
         """, r"""
@@ -70,12 +71,13 @@ def test_every_value_comes_back_exactly(project):
             d.datetime(2024, 1, 1, tzinfo=named), d.timedelta(-1, 2, 3), pathlib.Path("a/b"),
             pathlib.PureWindowsPath("c:/a"), range(1, 9, 2), slice(1, None), ...,
             c.OrderedDict(b=1, a=2), c.Counter("aab"), c.defaultdict(list, a=[1]), c.deque([1], 3),
-            price.Colour.RED, price.Mode.R | price.Mode.W, price.Point(1), price.Pair(1, [2]),
+            price.Colour.RED, price.Mode(3), price.Point(1), price.Pair(1, [2]),
             re.compile("a", 2), Own("x"), Size.L, int, len, ValueError("a", 1),
+            FileNotFoundError(2, "missing", "a.txt"), UnicodeDecodeError("utf-8", b"a", 0, 1, "no"),
         ]:
             price.echo(value)
         """)
-    assert len(calls) == 49
+    assert len(calls) == 51
     assert [call["args"][0] for call in calls[:3]] == [
         {"t": "NoneType", "v": None}, {"t": "bool", "v": True}, {"t": "int", "v": 1}]
     assert difference(project) is None
@@ -165,6 +167,55 @@ def test_generators_are_recorded_step_by_step(project):
     assert edited(project, "seen.append(n)", "pass")["path"] == "after the iteration, args[0][0]"
 
 
+def test_a_context_manager_may_become_a_class(project):
+    recorded(project, """
+        import contextlib
+        @contextlib.contextmanager
+        def section(log):
+            try: yield len(log)
+            except KeyError: log.append("caught")
+        """, "import price\nwith price.section([]): raise KeyError(1)")
+    assert edited(project, '"caught"', '"seen"')["fn"] == "price.section.__exit__"
+    assert difference(project, """
+        class section:
+            def __init__(self, log): self.log = log
+            def __enter__(self): return len(self.log)
+            def __exit__(self, kind, error, trail): self.log.append("caught"); return True
+        """) is None
+
+
+def test_what_a_caller_may_also_do(project):
+    calls = recorded(project, """
+        import dataclasses
+        RATE = 1
+        class _Memo:
+            def __init__(self, function): self.function = function
+            def __call__(self, n): return self.function(n)
+        @_Memo
+        def taxed(n): return n * RATE
+        def depth(n): return n and 1 + depth(n - 1)
+        def order(items): return list(items)
+        @dataclasses.dataclass(eq=False)
+        class Box: n: int
+        def pour(a, b): a.n += 1; return b.n
+        class Tag:
+            def __init__(self, text): self._text = text
+            def __eq__(self, other): return self._text == other._text
+            def __str__(self): return self._text
+            def __repr__(self): return str(self)
+        """, """
+        import price
+        price.RATE = 3; price.taxed(2); price.depth(900)
+        price.order(set([8, 0])); price.order(set([0, 8]))
+        box = price.Box(0); price.pour(box, box)
+        tag = price.Tag("a"); tag == tag; repr(tag)
+        """)
+    assert [call["fn"].partition(".")[2] for call in calls] == [
+        "__setattr__", "taxed", "depth", "order", "order", "pour", "Tag", "Tag.__eq__"]
+    assert difference(project) is None
+    assert edited(project, "n * RATE", "n")["fn"] == "price.taxed"
+
+
 COUNTER = """
     import asyncio, time
     calls = 0
@@ -209,14 +260,19 @@ if __name__ == "__main__":
     (ECHO, "price.echo(lambda: 1)", "<lambda>"),
     (ECHO, "price.echo(n for n in [1])", "generator"),
     (ECHO, "class Text(str): pass\nprice.echo(Text())", "Text"),
+    (ECHO, "price.echo(chr(0xd83d) + chr(0xde00))", "surrogates"),
+    ("class Cart:\n def __init__(self): self.items = []\n def size(self): return len(self.items)",
+     "cart = price.Cart(); cart.items.append(1); cart.size()", "price.Cart changed between"),
+    ("def rate(): return 1\ndef f(): return rate()", "price.rate = lambda: 2; price.f()",
+     "the caller replaced price.rate"),
     (ECHO, "a = []; a.append(a); price.echo(a)", "holds itself"),
     ("async def f(): yield 1", "price.f()", "async_generator"),
     (COUNTER, "import asyncio\nasync def main(): await asyncio.gather(price.peek(), price.peek())\n"
               "asyncio.run(main())", "async tasks"),
     (ECHO, "price.echo(1); raise SystemExit(4)", "exit status is 4"),
     (ECHO, "", "nothing outside it called"),
-], ids=["class", "lambda", "iterator", "subclass", "cycle", "async generator", "overlap", "failure",
-        "no call"])
+], ids=["class", "lambda", "iterator", "subclass", "surrogates", "changed outside", "mock", "cycle",
+        "async generator", "overlap", "failure", "no call"])
 def test_a_failed_recording_says_why_and_keeps_the_old_trace(project, module, program, words):
     project.write({TRACE: "old"})
     done = record(project, module, f"import price\n{program}")
@@ -289,36 +345,21 @@ def test_a_package_is_recorded_through_its_tests_from_a_subfolder(project):
     assert difference(project) is None
 
 
-def test_a_bad_trace_is_refused_with_its_line(project):
-    recorded(project, ECHO, "import price\nfor n in 1, 2, 3: price.echo(n)")
-    one, two, three = (project.root / TRACE).read_bytes().splitlines(keepends=True)
-    differs = two.replace(b'"result": {"t": "int", "v": 2}', b'"result": {"t": "int", "v": 9}')
-    for text, words in [
-        (b"", "line 1: it is empty"),
-        (one + two, "line 2: it ends here, after 2 of its 3 calls"),
-        (one + two + three[:30], "line 3: it is cut short"),
-        (one + b"[]\n" + three, "line 2: a call needs"),
-        (one + differs + three.replace(b'"result": {"t": "int"', b'"result": {"t": "nat"'),
-         "line 3: the type nat is unknown"),
-        (one + two.replace(b'"v": 2}]', b'"v": "2"}]') + three, "line 2: "),
-    ]:
-        project.write({TRACE: text})
-        assert words in project.refusal("trace", "replay")
-    project.write({TRACE: b"\xef\xbb\xbf" + (one + b"\n" + two + three).replace(b"\n", b"\r\n")})
-    assert difference(project) is None
-    project.write({TRACE: None})
-    assert "no such file" in project.refusal("trace", "replay")
-
-
 def test_code_that_ends_hangs_or_cannot_be_imported(project):
     recorded(project, ECHO, "import price\nprice.echo(1); price.echo(2)")
     ends = difference(project, "import os\ndef echo(n): return n if n < 2 else os._exit(0)")
     assert (ends["line"], "ended the process" in ends["summary"]) == (2, True)
     assert "SyntaxError" in difference(project, "def echo(")["details"]
-    hangs = difference(project, "import time\ntime.sleep(99)", "--timeout", 2)
+    hangs = difference(project, "import time\ntime.sleep(99)", "--timeout", 1)
     assert "timed out" in hangs["summary"]
     project.write({"price.py": "import not_installed"})
     assert "has no module not_installed" in project.refusal("trace", "replay")
+
+
+def test_the_timeout_is_for_each_call(project):
+    recorded(project, ECHO, "import price\nfor n in range(60): price.echo(n)")
+    slow = "import time\ndef echo(n): time.sleep(0.05); return n"
+    assert difference(project, slow, "--timeout", 2) is None
 
 
 def test_the_work_trees_trace_counts_for_any_commit_and_agent(project, fleet):

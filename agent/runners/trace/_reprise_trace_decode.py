@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 
 from _reprise_trace_types import PARTS, PATHS, TEXTS, Malformed, locate, stand_in, standard_type
 
@@ -14,33 +15,7 @@ if TYPE_CHECKING:
 
 SCALARS = {"NoneType": type(None), "bool": bool, "int": int, "float": float, "str": str}
 SEQUENCES = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
-
-
-def check(value: Any) -> None:
-    """Raises Malformed unless `value` is in the format. It runs none of the user's code."""
-    if not (isinstance(value, dict) and isinstance(value.get("t"), str) and "v" in value):
-        raise Malformed(f'{json.dumps(value)[:60]} is not a value with "t" and "v"')
-    name, content, family = value["t"], value["v"], value.get("as")
-    if family is not None:
-        if not isinstance(value.get("module", "" if family == "object" else None), str) or (
-                family == "object" and not isinstance(value.get("ref"), int)):
-            raise Malformed(f'a {name} lacks its "module" or "ref"')
-        if family == "registered":
-            return check(content)
-        if not (isinstance(content, dict) or (content is None and family in ("name", "object"))):
-            raise Malformed(f"a {name} does not hold its fields")
-        parts = list((content or {}).values())
-    elif isinstance(content, list) and (name in SEQUENCES or name in PARTS):
-        parts = content
-    elif isinstance(content, list) and name == "dict":
-        if not all(isinstance(pair, list) and len(pair) == 2 for pair in content):
-            raise Malformed("a dict does not hold pairs")
-        parts = [part for pair in content for part in pair]
-    else:
-        parts = []
-        decode_simple(name, content, "/")
-    for part in parts:
-        check(part)
+SET_EFFORT = 5_000
 
 
 def decode_simple(name: str, content: Any, root: str) -> Any:
@@ -66,6 +41,26 @@ def decode_simple(name: str, content: Any, root: str) -> Any:
     raise Malformed(f"the type {name} is unknown")
 
 
+def _arranged(kind: Any, members: list[Any]) -> Any:
+    """A set that gives its members in this order, if some order of adding them leads to that."""
+    adding = list(members)
+    for attempt in range(4 + SET_EFFORT // (1 + len(members))):
+        # One grows its table step by step, and the other sizes it at once.
+        for made in (kind(adding), kind(dict.fromkeys(adding))):
+            if list(made) == members:
+                return made
+        adding.sort(key=lambda it: hash((hash(it), attempt)))
+    return made
+
+
+def _exception(kind: Any, args: Any) -> Any:
+    base = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+    made = base.__new__(kind, *args)
+    with suppress(TypeError):
+        base.__init__(made, *args)
+    return made
+
+
 class Decoder:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
@@ -86,6 +81,9 @@ class Decoder:
                 return self._shared.setdefault(value["same"], self.decode(rest))
             if "as" in value:
                 return self._named(value)
+            if "order" in value and name in SEQUENCES:
+                members = [self.decode(content[place]) for place in value["order"]]
+                return _arranged(SEQUENCES[name], members)
         if type(content) is list:
             if name in SEQUENCES:
                 return SEQUENCES[name]([self.decode(item) for item in content])
@@ -98,7 +96,10 @@ class Decoder:
     def type_of(self, value: Value) -> Any:
         key = value["module"], value["t"]
         if "shape" in value and key not in self.stand_ins:
-            self.stand_ins[key] = stand_in(value["t"], value["as"], self.decode(value["shape"]))
+            try:
+                self.stand_ins[key] = stand_in(value["t"], value["as"], self.decode(value["shape"]))
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise Malformed(f'the "shape" of {value["t"]} makes no class: {error}') from None
             self.encoder.names[self.stand_ins[key]] = key
         return self.stand_ins.get(key) or locate(*key)
 
@@ -118,10 +119,10 @@ class Decoder:
         parts = {name.lstrip("~"): self.decode(part) for name, part in value["v"].items()}
         if family == "enum":
             return kind(parts["value"])
-        if family == "namedtuple":
-            return kind(**parts)
         # The constructor has run once already, and may not leave its own results as they are.
-        made = kind.__new__(kind)
+        if family == "namedtuple":
+            return tuple.__new__(kind, parts.values())
+        made = _exception(kind, parts["args"]) if family == "exception" else object.__new__(kind)
         for name, part in parts.items():
             if name != "__str__":
                 object.__setattr__(made, name, part)

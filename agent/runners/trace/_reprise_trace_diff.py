@@ -7,6 +7,7 @@ import sys
 from itertools import zip_longest
 
 from _reprise_trace_decode import SCALARS, SEQUENCES, decode_simple
+from _reprise_trace_types import TEXTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,6 +72,12 @@ def show_outcome(call: Value) -> str:
     return f"returns {show(call['result'])}"
 
 
+def _spelled(value: Value) -> Any:
+    """A trace that a person wrote may spell a number or a date in another way."""
+    name, content = value["t"], value["v"]
+    return TEXTS[name][1](decode_simple(name, content, "")) if type(content) is str else content
+
+
 class Comparer:
     """Compares by what is written. A replay knows more of classes and objects."""
 
@@ -118,6 +125,8 @@ class Comparer:
                 for it in (old, new)):
             for place, pair in enumerate(zip_longest(old["v"], new["v"])):
                 yield from self.values(*pair, f"{path}[{place}]")
+        elif old["t"] in TEXTS and _spelled(old) == _spelled(new):
+            return
         elif isinstance(old["v"], str) and isinstance(new["v"], str) and old["v"] != new["v"]:
             yield self._texts(old, new, path)
         elif old["v"] != new["v"] and not (old["t"] == "float" and show(old) == show(new)):

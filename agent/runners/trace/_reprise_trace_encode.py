@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodDescriptorType)
 # Python refuses to read or write longer numbers in decimal.
 HUGE = 10**600
+SMALL_SET = 8
 INFINITY = float("inf")
+# JSON would join the two into one character.
+SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
 def family_of(kind: Any) -> str | None:
@@ -57,7 +60,10 @@ class Encoder:
         self.names: dict[type, tuple[str, str]] = {}
         self.modules: set[str] = set()  # That values have named.
         self.refs: dict[int, int] = {}  # Of the objects that are followed, by id.
-        self.iterators: set[type] = set()  # Their types, which a refactor may change.
+        # By ref, "iterator" or "context manager" for those whose types a refactor may change.
+        self.roles: dict[int, str] = {}
+        self.states: dict[int, Any] = {}  # By ref, the public attributes as last seen.
+        self.doubts: set[str] = set()  # Why a replay might not have the same arguments.
         self.with_attributes = True
         self._for_call = False
         self._seen: dict[int, tuple[Any, Value]] | None = None
@@ -102,7 +108,8 @@ class Encoder:
             return self._other(value)
         # A change made through one name for a thing shows through the other.
         if known := self._seen.get(id(value)):
-            if "same" not in known[1] and type(value).__hash__ is None:
+            if "same" not in known[1] and known[1].get("as") not in ("name", "object") and (
+                    type(value).__hash__ in (None, object.__hash__)):
                 self._shared += 1
                 known[1]["same"] = self._shared
             return known[1]
@@ -117,6 +124,8 @@ class Encoder:
         return {"t": "float", "v": value if plain else str(value)}
 
     def _text(self, value: str, name: str = "str") -> Value:
+        if not value.isascii() and SURROGATE_PAIR.search(value):
+            raise Unrecordable("a str with a pair of surrogates")
         parts = self.root_pattern.split(value) if "/" in value else ()
         return {"t": name, "v": parts if len(parts) > 1 else value}
 
@@ -128,7 +137,7 @@ class Encoder:
         if kind is dict:
             return {"t": name, "v": [[self.encode(k), self.encode(v)] for k, v in value.items()]}
         if kind is set or kind is frozenset:
-            return {"t": name, "v": sorted(map(self.encode, value), key=json.dumps)}
+            return self._set(value)
         if is_standard(kind):
             if name in PATHS:
                 return self._text(str(value), name)
@@ -147,6 +156,18 @@ class Encoder:
                                .replace("builtins.", ""))
         return self._named(kind, family, self._content(value, family))
 
+    def _set(self, value: Any) -> Value:
+        members = list(value)
+        parts = [self.encode(member) for member in members]
+        places = sorted(range(len(parts)), key=lambda place: json.dumps(parts[place]))
+        encoded: Value = {"t": type(value).__name__, "v": [parts[place] for place in places]}
+        # The code may depend on the order of an argument, and that depends on how it was built.
+        if self._seen is not None and list(set(members[place] for place in places)) != members:
+            encoded["order"] = sorted(range(len(places)), key=places.__getitem__)
+            if len(members) > SMALL_SET:
+                self.doubts.add("the order of a large set cannot always be made again")
+        return encoded
+
     def _content(self, value: Any, family: str) -> Any:
         if family == "enum":
             return {"name": self.encode(value.name), "value": self.encode(value.value)}
@@ -161,7 +182,11 @@ class Encoder:
             return {**content, **{("~" if name[0] == "_" else "") + name: self.encode(part)
                                   for name, part in parts.items()
                                   if name not in content and name != "__orig_class__"}}
-        parts = {name: part for name, part in parts.items() if name[0] != "_"}
+        parts = {("~" if name[0] == "_" else "") + name: part for name, part in parts.items()
+                 if name[0] != "_" or (self._seen is not None and name[:2] != "__")}
+        for name in ("filename", "filename2") if isinstance(value, OSError) else ():
+            if getattr(value, name) is not None:
+                parts[name] = getattr(value, name)
         if getattr(type(value), "__str__") is not BaseException.__str__:
             parts["__str__"] = str(value)
         return {name: self.encode(part) for name, part in {"args": value.args, **parts}.items()}
@@ -192,8 +217,8 @@ class Encoder:
 
     def _followed(self, thing: Any) -> Value:
         ref = self.refs[id(thing)]
-        if type(thing) in self.iterators:
-            return {"t": "iterator", "as": "object", "ref": ref, "v": None}
+        if ref in self.roles:
+            return {"t": self.roles[ref], "as": "object", "ref": ref, "v": None}
         module, name = self.name_of(type(thing))
         encoded = {"t": name, "module": module, "as": "object", "ref": ref, "v": None}
         if self.with_attributes and ref not in self._open:
@@ -203,4 +228,7 @@ class Encoder:
                                 for name, part in attributes_of(thing).items() if name[0] != "_"}
             finally:
                 self._open.remove(ref)
+            if self._for_call and self.states.get(ref, encoded["v"]) != encoded["v"]:
+                self.doubts.add(f"a {module}.{name} changed between its calls")
+            self.states[ref] = encoded["v"]
         return encoded

@@ -1,4 +1,4 @@
-"""A fixed seed and a stopped clock, the same in a recording and in its replay."""
+"""What is the same in a recording and in its replay: the seed, the clock and the stack."""
 
 from __future__ import annotations
 
@@ -10,6 +10,11 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+
+def deepen_stack() -> None:
+    """A function that calls itself goes through the recorder's frame each time."""
+    sys.setrecursionlimit(2 * sys.getrecursionlimit())
 
 
 def seed(number: int) -> None:

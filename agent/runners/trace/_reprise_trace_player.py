@@ -7,9 +7,10 @@ import sys
 import traceback
 
 import _reprise_trace_fixed as fixed
-from _reprise_trace_decode import Decoder, check
+from _reprise_trace_decode import Decoder
 from _reprise_trace_diff import Comparer, show_call, show_outcome
 from _reprise_trace_encode import Encoder
+from _reprise_trace_format import check_call
 from _reprise_trace_types import Gone, Malformed, Unrecordable, locate_dotted
 
 TYPE_CHECKING = False
@@ -18,18 +19,12 @@ if TYPE_CHECKING:
 
     from _reprise_trace_encode import Value
 
+# What an object must have, to play its role.
+ROLES = {"iterator": "__next__", "context manager": "__enter__"}
+
 
 class Verdict(Exception):
     """Its kind, summary and details."""
-
-
-def check_values(call: Value) -> None:
-    check(call.get("result", call.get("raises")))
-    for part in (call, call.get("after", call), call.get("origin", call)):
-        if not (isinstance(part.get("args"), list) and isinstance(part.get("kwargs"), dict)):
-            raise Malformed('"after" and "origin" need "args" and "kwargs"')
-        for value in (*part["args"], *part["kwargs"].values()):
-            check(value)
 
 
 class Player(Comparer):
@@ -47,6 +42,7 @@ class Player(Comparer):
         self.functions: dict[str, Any] = {}
         self.origins: dict[int, Any] = {}  # The arguments that made each iterator.
         self.loop: Any = None
+        fixed.deepen_stack()
         directory = os.path.join(tree, conditions.get("directory", ""))
         os.chdir(directory if os.path.isdir(directory) else tree)
         roots = [os.path.join(tree, root) for root in conditions.get("roots", [])]
@@ -69,7 +65,7 @@ class Player(Comparer):
 
     def attributes(self, old: Value, new: Value) -> Value | None:
         """Those that the recording had, however the object provides them now."""
-        thing = self.decoder.objects[new["ref"]]
+        thing = self.decoder.objects.get(new["ref"])
         if self.decoder.objects.get(old["ref"]) is not thing:
             return None
         return {name: self.encoder.encode(getattr(thing, name))
@@ -102,12 +98,13 @@ class Player(Comparer):
         return self.loop.run_until_complete(result)
 
     def _keep(self, call: Value, result: Any, arguments: Any) -> None:
-        kind = type(result)
-        if call["result"]["t"] == "iterator":
-            if not hasattr(kind, "__next__"):
+        if "result" not in call:
+            return
+        if (role := call["result"]["t"]) in ROLES and "module" not in call["result"]:
+            if not hasattr(type(result), ROLES[role]):
                 return
             self.origins[call["keep"]] = arguments
-            self.encoder.iterators.add(kind)
+            self.encoder.roles[call["keep"]] = role
         self.decoder.objects[call["keep"]] = result
         self.encoder.refs[id(result)] = call["keep"]
 
@@ -115,6 +112,7 @@ class Player(Comparer):
         """What came of the call this time."""
         for ref in call.get("drop", ()):
             self.origins.pop(ref, None)
+            self.encoder.roles.pop(ref, None)
             identity = id(self.decoder.objects.pop(ref, None))
             if self.encoder.refs.get(identity) == ref:
                 del self.encoder.refs[identity]
@@ -136,7 +134,9 @@ class Player(Comparer):
             self._keep(call, value, arguments)
         came = {key: self.encoder.encode(value), "after": self.encoder.arguments(args, kwargs)}
         if "origin" in call:
-            came["origin"] = self.encoder.arguments(*self.origins[call["args"][0]["ref"]])
+            if (made_from := self.origins.get(call["args"][0]["ref"])) is None:
+                raise Malformed('"origin" needs an iterator as the first argument')
+            came["origin"] = self.encoder.arguments(*made_from)
         if key == "raises":
             came["error"] = value
         return came
@@ -150,12 +150,12 @@ class Player(Comparer):
             if ("origin" not in call and result and result == came.get("result")
                     and old["args"] == new["args"] and old["kwargs"] == new["kwargs"]):
                 return
-            check_values(call)
+            check_call(call)
             found = next(self.calls(call, came), None)
         except Malformed:
             raise
         except BaseException as error:
-            check_values(call)
+            check_call(call)
             raise self._failure(call, error) from None
         if found:
             trail = _trail(came["error"]) if "error" in came and "result" in call else ""
@@ -174,7 +174,8 @@ class Player(Comparer):
         missing = (error.name or "") if isinstance(error, ModuleNotFoundError) else "."
         if "." not in missing:
             return Verdict("unfit", f"{sys.executable} has no module {missing}", _trail(error))
-        return Verdict("differs", f"{name} cannot be imported or called", shown + _trail(error))
+        return Verdict("differs", f"{name} cannot be imported, or given its arguments",
+                       shown + _trail(error))
 
 
 def _trail(error: BaseException) -> str:

@@ -8,6 +8,7 @@ in the spool folder, and the first character of a line says what it is:
   i  a watched module was imported by this Python
   r  a folder that a replay must import from
   o  calls overlapped, in this way
+  d  why the calls might not replay
   !  why there can be no trace
 """
 
@@ -18,19 +19,17 @@ import os
 import sys
 import threading
 import weakref
-from contextvars import ContextVar
 from os import O_APPEND, O_CREAT, O_WRONLY, close, unlink, write
 from os import open as open_file
 from time import monotonic_ns
-from types import GeneratorType
 
 import _reprise_trace_fixed as fixed
+from _reprise_trace_calls import Call, Steps, inside, iterate, watch_context
 from _reprise_trace_encode import Encoder
 from _reprise_trace_types import Unrecordable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator
     from typing import Any
 
     from _reprise_trace_encode import Value
@@ -38,31 +37,14 @@ if TYPE_CHECKING:
 # How long a thread waits for another's call to end, before calls are let overlap.
 PATIENCE_SECONDS = 1.0
 SEED_STRIDE = 1_000_003
-
-# Whether the code that is running has the module, or reprise, as its caller.
-inside = ContextVar("inside", default=False)
-
-
-class Steps:
-    """Stands for an iterator in the calls that advance it."""
-
-
-class Call:
-    """What the trace will say of a call. `makes` may say which object to follow from then on."""
-
-    def __init__(self, name: str, args: Any, kwargs: Any, via: str = "",
-                 makes: Callable[[Any], Any] | None = None, origin: Call | None = None) -> None:
-        self.name, self.args, self.kwargs = name, args, kwargs
-        self.makes, self.origin = makes, origin
-        self.line: Value = {"via": via} if via else {}
-        self.before: Value | None = None
+LAST_STEPS = (".close", ".__exit__")
 
 
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.spool, self.root = settings["spool"], settings["root"]
         self.encoder = Encoder([self.root], settings["codecs"])
-        self.encoder.iterators = {Steps, GeneratorType}
+        fixed.deepen_stack()
         self.seed = settings["conditions"].get("seed")
         start = settings["conditions"].get("clock")
         self.clock = None if start is None else fixed.Clock(start)
@@ -130,6 +112,13 @@ class Recorder:
         file = os.path.realpath(file)
         return file.startswith(f"{self.root}/") and "-packages/" not in file
 
+    def can_hold(self, value: Any) -> bool:
+        with self.writing:
+            try:
+                return bool(self.encoder.arguments([value], {}, for_call=True))
+            except Exception:
+                return False
+
     def run(self, call: Call, function: Any, args: Any, kwargs: Any) -> Any:
         token, turn = inside.set(True), self.turn
         if turn and not turn.acquire(timeout=PATIENCE_SECONDS):
@@ -178,6 +167,8 @@ class Recorder:
                 call.before = self.encoder.arguments(call.args, call.kwargs, for_call=True)
             except Exception as error:
                 self._refuse(call, "was given", error)
+            while self.encoder.doubts:
+                self.note("d", self.encoder.doubts.pop())
             if self.clock:
                 call.line["clock"] = self.clock.now
             if self.seed is not None:
@@ -189,11 +180,11 @@ class Recorder:
         """Gives what the caller is to get."""
         with self.writing:
             self.running -= 1
-            if call.before is None:
-                return value
             shown = value
             if key == "result":
                 value, shown = self._follow_result(call, value)
+            if call.before is None:
+                return value
             verb = "returned" if key == "result" else "raised"
             try:
                 line: Value = {"fn": call.name, **call.before, key: self.encoder.encode(shown)}
@@ -201,7 +192,7 @@ class Recorder:
                 after = self.encoder.arguments(call.args, call.kwargs)
                 if after != call.before:
                     line["after"] = after
-                if call.origin and (key == "raises" or call.name.endswith(".close")):
+                if call.origin and (key == "raises" or call.name.endswith(LAST_STEPS)):
                     line["origin"] = self.encoder.arguments(call.origin.args, call.origin.kwargs)
                 if self.dropped:
                     line["drop"], self.dropped = self.dropped, []
@@ -214,54 +205,37 @@ class Recorder:
     def _follow_result(self, call: Call, result: Any) -> tuple[Any, Any]:
         """What the caller gets, and what the trace shows."""
         kind = type(result)
-        if kind.__module__ in ("builtins", "itertools") and hasattr(kind, "__next__"):
-            if id(result) in self.encoder.refs:
-                return result, result
+        home = None if id(result) in self.encoder.refs else kind.__module__
+        if home in ("builtins", "itertools") and hasattr(kind, "__next__"):
             steps = Steps()
-            proxy = self._iterate(result, steps, call)
-            call.line["keep"] = self._follow(steps)
-            self._follow(proxy, call.line["keep"])
+            proxy = iterate(self.run, result, steps, call)
+            call.line["keep"] = self._follow(steps, "iterator")
+            self._follow(proxy, alias_of=steps)
             return proxy, steps
+        if home == "contextlib" and kind.__name__ == "_GeneratorContextManager":
+            watch_context(self.run, result, call)
+            call.line["keep"] = self._follow(result, "context manager")
+            return result, result
         made = call.makes(result) if call.makes else None
         if made is not None and id(made) not in self.encoder.refs:
             call.line["keep"] = self._follow(made)
         return result, result if made is None else made
 
-    def _follow(self, thing: Any, alias_of: int = 0) -> int:
+    def _follow(self, thing: Any, role: str = "", alias_of: Steps | None = None) -> int:
+        """An alias keeps alive what it stands for."""
         self.last_ref += not alias_of
-        ref, key = alias_of or self.last_ref, id(thing)
+        ref, key = self.encoder.refs[id(alias_of)] if alias_of else self.last_ref, id(thing)
 
         def forget(_: Any) -> None:
             del self.encoder.refs[key], self.watchers[key]
             if not alias_of:
                 self.dropped.append(ref)
+                self.encoder.roles.pop(ref, None)
+                self.encoder.states.pop(ref, None)
 
+        if role:
+            self.encoder.roles[ref] = role
         self.encoder.refs[key] = ref
         # What has no weak references is kept, since another object could get its id.
         self.watchers[key] = weakref.ref(thing, forget) if type(thing).__weakrefoffset__ else thing
         return ref
-
-    def _iterate(self, iterator: Any, steps: Steps, origin: Call) -> Generator[Any, Any, Any]:
-        def step(method: str, *args: Any) -> Any:
-            function = getattr(iterator, method)
-            if inside.get() or sys.is_finalizing():
-                return function(*args)
-            call = Call(f"{origin.name}.{method}", (steps, *args), {}, "method", origin=origin)
-            return self.run(call, function, args, {})
-
-        request: tuple[Any, ...] = ("__next__",)
-        while True:
-            try:
-                item = step(*request)
-            except StopIteration as stop:
-                return stop.value
-            try:
-                sent = yield item
-                request = ("__next__",) if sent is None else ("send", sent)
-            except BaseException as error:
-                if not isinstance(iterator, GeneratorType):
-                    raise
-                if isinstance(error, GeneratorExit):
-                    step("close")
-                    raise
-                request = ("throw", error)

@@ -1,9 +1,8 @@
 """Makes the calls of a trace again, and stops at the first that comes out differently.
 
-Usage: _reprise_trace_replay.py TRACE WORK. The folder TRACE holds the trace in parts of whole
-lines, and the user's codecs. In the folder WORK, `line` holds the number of the line in hand,
-and `verdict` gets one of "same", "differs", "malformed" and "unfit", a summary and details, each
-from a new line.
+Usage: _reprise_trace_replay.py TRACE WORK SECONDS. The folder TRACE holds the trace in parts of
+whole lines, and the user's codecs. In the folder WORK, `verdict` gets one of "same", "differs",
+"malformed" and "unfit", a summary and details, each from a new line. A call may take SECONDS.
 
 Each recorded process is a fork: of this one, which runs none of the user's code, or of the
 process that it was forked from.
@@ -11,60 +10,37 @@ process that it was forked from.
 
 from __future__ import annotations
 
-import json
 import mmap
 import os
+import signal
 import sys
 import traceback
 from itertools import islice
 
 import _reprise_imports
-from _reprise_trace_player import Player, Verdict, check_values
+from _reprise_trace_format import check_call, parse
+from _reprise_trace_player import Player, Verdict
 from _reprise_trace_types import Malformed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
     from _reprise_trace_encode import Value
 
 FIRST_PROCESS = [1]
-OPTIONAL: dict[str, Any] = {
-    "after": dict, "origin": dict, "trace": dict, "process": list, "drop": list,
-    "keep": int, "seed": int, "clock": (int, float), "via": str, "await": bool}
-CONDITIONS: dict[str, Any] = {
-    "calls": int, "hash_seed": int, "seed": int, "clock": (int, float), "directory": str,
-    "roots": list}
-
-
-def parse(line: bytes) -> Value:
-    try:
-        call = json.loads(line.decode())
-    except (ValueError, RecursionError) as error:
-        why = f"{error.msg} at column {error.colno}" if isinstance(
-            error, json.JSONDecodeError) else "it is not UTF-8, or is nested too deeply"
-        raise Malformed(f"it is cut short, or is not JSON ({why})") from None
-    if not (type(call) is dict and type(call.get("fn")) is str and type(call.get("args")) is list
-            and type(call.get("kwargs")) is dict and ("result" in call) != ("raises" in call)):
-        raise Malformed('a call needs "fn", "args", "kwargs", and "result" or "raises"')
-    for key in call.keys() & OPTIONAL if len(call) > 4 else ():
-        if not isinstance(call[key], OPTIONAL[key]):
-            raise Malformed(f'"{key}" has the wrong type')
-        if key in ("process", "drop") and {type(item) for item in call[key]} != {int}:
-            raise Malformed(f'"{key}" is not a list of numbers')
-    return call
+# Time is counted in ticks, so that none passes while the slot is frozen.
+TICKS = 10
 
 
 class Replay:
-    def __init__(self, trace: str, work: str) -> None:
-        self.trace, self.work = trace, work
+    def __init__(self, trace: str, work: str, seconds: float) -> None:
+        self.trace, self.work, self.seconds = trace, work, seconds
         self.lines = self._lines()
         self.number = 0
-        with open(f"{work}/line", "w+b", buffering=0) as file:
-            file.write(bytes(8))
-            # Shared with the forks, and there after a crash.
-            self.reached = memoryview(mmap.mmap(file.fileno(), 8)).cast("Q")
+        # The number of the line in hand, shared with the forks.
+        self.reached = memoryview(mmap.mmap(-1, 8)).cast("Q")
 
     def _lines(self) -> Iterator[bytes]:
         # A part is read whole, since forks would share a place in an open file.
@@ -83,6 +59,7 @@ class Replay:
         return None
 
     def conclude(self, kind: str, summary: str = "", details: str = "") -> None:
+        summary = " ".join(summary.splitlines())
         with open(f"{self.work}/verdict", "w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"{kind}\nline {self.reached[0]}: {summary}\n{details}")
 
@@ -95,14 +72,34 @@ class Replay:
         sys.stdout.flush()
         if (child := os.fork()) == 0:
             self._live(call, process, player, conditions)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        status = os.waitstatus_to_exitcode(
+            os.waitpid(child, 0)[1] if player else self._watch(child))
         if not os.path.exists(f"{self.work}/done-{child}") and not self._concluded():
             how = f"signal {-status}" if status < 0 else f"exit status {status}"
             self.conclude("differs", f"the call ended the process, with {how}")
         if self._concluded():
             return None
+        os.unlink(f"{self.work}/done-{child}")
         self._skip_to(self.reached[0])
         return self._next()
+
+    def _watch(self, child: int) -> int:
+        """Waits for it, and ends it if it stays too long at one line."""
+        line, ticks = self.reached[0], 0
+
+        def tick(*_: object) -> None:
+            nonlocal line, ticks
+            line, ticks = self.reached[0], ticks + 1 if self.reached[0] == line else 0
+            if ticks == TICKS:
+                self.conclude("differs", f"the call timed out after {self.seconds:g} s")
+                os.kill(child, signal.SIGKILL)
+
+        usual = signal.signal(signal.SIGALRM, tick)
+        signal.setitimer(signal.ITIMER_REAL, *[max(0.001, self.seconds / TICKS)] * 2)
+        os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, usual)
+        return os.waitpid(child, 0)[1]
 
     def _live(self, call: Value | None, process: list[int], player: Player | None,
               conditions: Value) -> NoReturn:
@@ -130,15 +127,12 @@ class Replay:
     def run(self) -> None:
         call = self._next()
         conditions = call.get("trace", {}) if call else {}
-        if not all(isinstance(value, CONDITIONS.get(key, object))
-                   for key, value in conditions.items()):
-            raise Malformed('"trace" holds a value of the wrong type')
         hash_seed = str(conditions.get("hash_seed", 0) % 2**32)
         if os.environ.get("PYTHONHASHSEED") != hash_seed:
             os.execve(sys.executable, [sys.executable, *sys.argv],
                       {**os.environ, "PYTHONHASHSEED": hash_seed})
         count = sum(1 for line in self._lines() if line.strip())
-        if count < conditions.get("calls", 1):
+        if count < max(1, conditions.get("calls", 1)):
             self._check_rest()
             self.reached[0] = max(1, self.number)
             raise Malformed(f"it ends here, after {count} of its {conditions['calls']} calls"
@@ -158,11 +152,11 @@ class Replay:
 
     def _check_rest(self) -> None:
         while call := self._next():
-            check_values(call)
+            check_call(call)
 
 
 if __name__ == "__main__":
-    replay = Replay(*sys.argv[1:3])
+    replay = Replay(sys.argv[1], sys.argv[2], float(sys.argv[3]))
     try:
         replay.run()
     except Malformed as fault:

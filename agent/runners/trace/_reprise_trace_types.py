@@ -41,6 +41,13 @@ def _base64(value: bytes) -> str:
     return b2a_base64(value, newline=False).decode()
 
 
+def _from_base64(kind: Any, text: str) -> Any:
+    value = a2b_base64(text)
+    if _base64(value) != text:
+        raise ValueError(text)
+    return kind(value)
+
+
 def _iso(value: Any) -> str | None:
     """None where the text would lose the zone's name or the fold."""
     zone = value.tzinfo
@@ -56,8 +63,8 @@ PATHS = ("PosixPath", "PurePosixPath", "PureWindowsPath")
 
 # By the type's name: its module, its text, and the way back.
 TEXTS: dict[str, Entry] = {
-    "bytes": ("builtins", _base64, lambda kind, text: a2b_base64(text)),
-    "bytearray": ("builtins", _base64, lambda kind, text: kind(a2b_base64(text))),
+    "bytes": ("builtins", _base64, _from_base64),
+    "bytearray": ("builtins", _base64, _from_base64),
     "complex": ("builtins", str, _make),
     "Decimal": ("decimal", str, _make),
     "Fraction": ("fractions", str, _make),
@@ -154,6 +161,9 @@ def shape_of(kind: Any, family: str) -> Any:
             if wrote_it and code and code.co_filename == getattr(
                     sys.modules.get(kind.__module__), "__file__", None):
                 return None
+    if family != "enum" and not all(
+            base.__module__ in (kind.__module__, "builtins", "typing") for base in kind.__mro__):
+        return None
     if family == "enum":
         bases = [base.__name__ for base in kind.__bases__]
         if not all(base.__module__ in ("builtins", "enum") for base in kind.__bases__):

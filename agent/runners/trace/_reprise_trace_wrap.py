@@ -8,12 +8,13 @@ import re
 import sys
 import threading
 from fnmatch import fnmatchcase
-from functools import wraps
-from types import FunctionType
+from functools import partial, wraps
+from types import FunctionType, ModuleType
 
 import _reprise_subprocess
+from _reprise_trace_calls import Call, as_the_module, inside, intercept
 from _reprise_trace_encode import family_of
-from _reprise_trace_record import Call, Recorder, inside
+from _reprise_trace_record import Recorder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,22 +25,17 @@ if TYPE_CHECKING:
     Describe = Callable[[Any, Any], Call]
 
 CO_COROUTINE = 0x80
+HEAP_TYPE = 1 << 9
 TESTS = re.compile(r"\.(tests?|conftest|test_\w*|\w*_tests?)(\.|$)")
 CALLABLES = ("function", "builtin_function_or_method", "method", "partial", "_lru_cache_wrapper")
 OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
-# Those that stand for syntax. Tools call __eq__, __hash__ and __repr__ on anything.
+# Tools call these on anything. Only __eq__ of two followed objects is recorded.
+UNASKED = ("__eq__", "__hash__", "__repr__")
+# Those that stand for syntax.
 PROTOCOLS = {f"__{name}__" for name in [
     *"call getitem setitem delitem contains len iter next reversed bool str int float".split(),
     *"enter exit aenter aexit aiter anext lt le gt ge neg pos abs invert".split(),
     *(prefix + name for name in OPERATORS for prefix in ("", "r", "i"))]}
-
-
-def as_the_module(function: Any, *args: Any, **kwargs: Any) -> Any:
-    token = inside.set(True)
-    try:
-        return function(*args, **kwargs)
-    finally:
-        inside.reset(token)
 
 
 class Boundary:
@@ -50,6 +46,7 @@ class Boundary:
         self.modules, self.skipped = settings["modules"], settings.get("skipped", [])
         self.names = self.recorder.encoder.names
         self.wrappers: set[Any] = set()
+        self.loaded: set[str] = set()
 
     def watches(self, module: Any) -> bool:
         return self.below(module) is not None
@@ -57,8 +54,8 @@ class Boundary:
     def below(self, module: Any) -> str | None:
         """What follows the name of the nearest watched module. A package's tests are callers."""
         rests = [module[len(name):] for name in self.modules if f"{module}.".startswith(f"{name}.")]
-        rest: str | None = min(rests, key=len, default=None)
-        return None if rest is None or TESTS.search(rest) else rest
+        rest: str = min(rests, key=len) if rests else ""
+        return rest if rests and not TESTS.search(rest) else None
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if not self.watches(name):
@@ -76,6 +73,9 @@ class Boundary:
         module.__loader__ = module.__spec__.loader = loader
         if not inside.get():
             self.recorder.reseed()
+            if name in self.loaded:
+                self.recorder.note("d", f"{name} was imported again")
+        self.loaded.add(name)
         as_the_module(loader.exec_module, module)
         if "._" not in (self.below(name) or ""):
             as_the_module(self.wrap_module, name, sys.modules.get(name, module))
@@ -95,6 +95,42 @@ class Boundary:
             elif issubclass(type(thing), type) and self.is_ours(thing) and (
                     name in exported or self.watches(thing.__module__)):
                 self.wrap_class(thing, title, name)
+            elif self.is_decorated(thing):
+                self.wrap_decorated(thing, f"{title}.{name}")
+        if isinstance(module, ModuleType) and type(module).__setattr__ not in self.wrappers:
+            self.wrap_variables(module, title)
+
+    def is_decorated(self, thing: Any) -> bool:
+        """Whether it is an object that a decorator has put in a function's place."""
+        kind = type(thing)
+        if not (callable(thing) and kind.__dictoffset__ and kind.__flags__ & HEAP_TYPE) or (
+                issubclass(kind, type) or kind in self.wrappers):
+            return False
+        return any(type(part) is FunctionType and self.is_ours(part)
+                   and (name == "__wrapped__" or self.is_ours(kind))
+                   for name, part in object.__getattribute__(thing, "__dict__").items())
+
+    def wrap_decorated(self, thing: Any, name: str) -> None:
+        wrapper = self.wrap(partial(type(thing).__call__, thing), self.describe_function(name))
+        intercept(thing, __call__=staticmethod(wrapper))
+        self.wrappers.add(type(thing))
+
+    def wrap_variables(self, module: Any, title: str) -> None:
+        """Records what the caller assigns. A mock cannot be, and the calls may not need it."""
+        plain = partial(type(module).__setattr__, module)
+        recorded = self.wrap(plain, self.describe_function(f"{title}.__setattr__"))
+
+        def assign(_: Any, name: str, value: Any) -> Any:
+            if inside.get() or name.startswith("__") or (
+                    value is sys.modules.get(f"{title}.{name}", module)):
+                return plain(name, value)
+            if not callable(value) and as_the_module(self.recorder.can_hold, value):
+                return recorded(name, value)
+            self.recorder.note("d", f"the caller replaced {title}.{name}")
+            return plain(name, value)
+
+        self.wrappers.add(assign)
+        intercept(module, __setattr__=assign)
 
     def is_ours(self, thing: Any) -> bool:
         """And not yet wrapped."""
@@ -142,7 +178,7 @@ class Boundary:
         if kind not in self.names or family_of(kind):
             return False
         # The state of a built-in base would change unseen.
-        return all(base is object or base.__flags__ & (1 << 9) for base in kind.__mro__)
+        return all(base is object or base.__flags__ & HEAP_TYPE for base in kind.__mro__)
 
     def made_by_class(self, result: Any) -> Any:
         return result if self.follows(type(result)) else None
@@ -172,7 +208,20 @@ class Boundary:
             return classmethod(self.wrap(function, lambda args, kwargs: Call(
                 f"{self.title(args[0])}.{name}", args[1:], kwargs, makes=self.made_by_class)))
         generated = getattr(getattr(function, "__code__", None), "co_filename", "") == "<string>"
-        return member if generated else self.wrap(function, self.describe_method(name, "method"))
+        if generated:
+            return member
+        wrapper = self.wrap(function, self.describe_method(name, "method"))
+        if name not in UNASKED:
+            return wrapper
+        refs = self.recorder.encoder.refs
+
+        @wraps(function)
+        def unasked(*args: Any) -> Any:
+            known = name == "__eq__" and all(id(it) in refs for it in args)
+            return wrapper(*args) if known else as_the_module(function, *args)
+
+        self.wrappers.add(unasked)
+        return unasked
 
     def wrap_class(self, kind: Any, module: str, title: str) -> None:
         if kind in self.names:
@@ -183,7 +232,7 @@ class Boundary:
         try:
             for base in filter(self.is_ours, kind.__mro__):
                 for name, member in list(vars(base).items()):
-                    if name in PROTOCOLS or not name.startswith("_"):
+                    if name in PROTOCOLS or name in UNASKED or not name.startswith("_"):
                         if (wrapped := self.wrap_member(kind, name, member)) is not member:
                             setattr(base, name, wrapped)
             if self.follows(kind):

@@ -1,12 +1,14 @@
 #include "agent/runners/trace/trace_runner.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/base/limits.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -58,14 +60,15 @@ class TraceRunner : public Runner {
     launch.environment["PYTHONHASHSEED"] = "0";
     launch.environment.erase("REPRISE_HASH_SEED");
     launch.program = stage.executable();
+    // The script holds each call to the timeout.
     launch.arguments = {launch.program,
                         context.support / "_reprise_trace_replay.py",
-                        stage.root() / kTraceFolder, work};
-    const double timeout = workspace_.execution().timeout_seconds();
+                        stage.root() / kTraceFolder, work,
+                        absl::StrCat(workspace_.execution().timeout_seconds())};
     ASSIGN_OR_RETURN(const auto capture, Capture::Open(stage.substitutions()));
-    ASSIGN_OR_RETURN(
-        const auto done,
-        workspace_.supervisor().Complete(std::move(launch), *capture, timeout));
+    ASSIGN_OR_RETURN(const auto done,
+                     workspace_.supervisor().Complete(std::move(launch),
+                                                      *capture, kMaxSeconds));
 
     std::vector<std::string> verdict = absl::StrSplit(
         Normaliser(stage.substitutions())
@@ -100,12 +103,7 @@ class TraceRunner : public Runner {
       output.set_summary(verdict[1]);
       output.set_text(verdict[2]);
     } else if (!done.exit) {
-      FailByEnding(std::nullopt, timeout, run);
-      uint64_t line = 0;
-      const std::string bytes = ReadLeft(work / "line");
-      std::memcpy(&line, bytes.data(), std::min(bytes.size(), sizeof line));
-      output.set_summary(
-          absl::StrCat("line ", line, ": the replay ", output.summary()));
+      FailByEnding(std::nullopt, kMaxSeconds, run);
     } else {
       RETURN_IF_ERROR(context.CheckBlame(ExitStatus(done.exit->wait_status),
                                          done.output.text));
