@@ -1,5 +1,8 @@
 #include "review/surface/surface.h"
 
+#include <algorithm>
+#include <set>
+
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/review/budget.h"
@@ -12,10 +15,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A folder stands for its public modules. Paths come back relative to `root`.
+// A folder stands for its public modules, but for those that are `ignored`,
+// such as a build's copies. All paths are relative to `root`.
 absl::StatusOr<std::vector<std::string>> FilesOf(
     const std::vector<std::string>& operands, const Path& root,
-    bool may_be_gone) {
+    const std::set<std::string>& ignored, bool may_be_gone) {
   std::vector<std::string> files;
   std::error_code error;
   for (const std::string& operand : operands) {
@@ -31,11 +35,13 @@ absl::StatusOr<std::vector<std::string>> FilesOf(
     for (fs::recursive_directory_iterator it(path, error), end;
          !error && it != end; it.increment(error)) {
       const std::string name = it->path().filename();
+      const std::string file = it->path().lexically_relative(root);
       if (name.front() == '.' || name == "node_modules" ||
-          Exists(it->path() / "pyvenv.cfg"))
+          ignored.contains(file + "/") || Exists(it->path() / "pyvenv.cfg"))
         it.disable_recursion_pending();
-      if (IsPublicModule(it->path().lexically_relative(path).string()))
-        files.push_back(it->path().lexically_relative(root));
+      if (IsPublicModule(it->path().lexically_relative(path).string()) &&
+          !ignored.contains(file))
+        files.push_back(file);
     }
     if (error) return Problem("cannot read " + operand, error.message(), "");
     if (files.size() == before && !may_be_gone)
@@ -58,11 +64,20 @@ absl::StatusOr<int> Surface(Invocation& invocation) {
   // It works outside a repository too.
   const Path here = fs::current_path();
   Path root = here;
+  std::set<std::string> ignored;
   if (UserRepository::Find(here, CurrentEnvironment()).ok()) {
     ASSIGN_OR_RETURN(const auto repository, invocation.OpenRepository());
     root = repository.root();
+    if (std::ranges::any_of(operands, IsFolder)) {
+      ASSIGN_OR_RETURN(
+          const auto paths,
+          repository.GitList({"ls-files", "-z", "--others", "--ignored",
+                              "--exclude-standard", "--directory"}));
+      ignored.insert(paths.begin(), paths.end());
+    }
   }
-  ASSIGN_OR_RETURN(const auto files, FilesOf(operands, root, compares));
+  ASSIGN_OR_RETURN(const auto files,
+                   FilesOf(operands, root, ignored, compares));
   const bool one_file = operands.size() == 1 && !IsFolder(operands.front());
   ASSIGN_OR_RETURN(const Path python, ParserPython(settings, root, here));
   PythonParser parser(python, root);

@@ -1,6 +1,8 @@
 #include "cli/review/budget.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -89,6 +91,9 @@ struct Checker {
     }
     std::ranges::sort(change.paths);
     for (const std::string& file : counted) report.add_files(ValidUtf8(file));
+    if (base.Has("reprise.toml") &&
+        std::ranges::binary_search(change.paths, "reprise.toml"))
+      report.add_notes("The change edits reprise.toml, which sets the budget.");
     RETURN_IF_ERROR(AddLostNames(change, rule, parser, report));
     if (strict)
       RETURN_IF_ERROR(AddOracleChanges(change, oracles, parser, report));
@@ -217,7 +222,7 @@ absl::StatusOr<pb::BudgetSuggestion> SuggestBudget(
   ASSIGN_OR_RETURN(
       const auto fields,
       repository.GitList({"log", "-z", "--min-parents=1", "--no-merges",
-                          "--no-show-signature", kHistory, "--format=/",
+                          "--no-show-signature", kHistory, "--format=tformat:/",
                           "--name-only", repository.partial() ? "-M100%" : "-M",
                           kRenameLimit, Hex(head.commit), "--"}));
   std::vector<uint32_t> counts;

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxTextBytes = 300;
 
 const char* KindOf(const std::string& file, const OracleFiles& files) {
-  static const RE2 kTrace(R"((^|/)(traces/[^/]*\.jsonl|trace_codecs\.py)$)",
+  static const RE2 kTrace(R"((^|/)(traces/.*\.jsonl|trace_codecs\.py)$)",
                           RE2::Latin1);
   static const RE2 kBaseline(
       R"((^|/)(determinism_baseline\.json$|__snapshots__/)|\.(snap|golden|surface)$)",

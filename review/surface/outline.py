@@ -131,7 +131,8 @@ class Outline:
             sides = (test.left, test.comparators[0])
             return any(dotted(a) == "__name__" and texts(b) == ["__main__"]
                        for a, b in (sides, sides[::-1]))
-        return dotted(test).endswith("TYPE_CHECKING")
+        return dotted(test).endswith("TYPE_CHECKING") or (
+            isinstance(test, ast.Constant) and not test.value)
 
     def function(self, node: Any, scope: str) -> None:
         self.add("function", scope + node.name)
@@ -153,7 +154,7 @@ class Outline:
             self.add("has-all", "")
             return self.exports(value)
         self.values[scope + name] = value
-        is_method = alias and ("function", scope + alias, "", "", 1) in self.rows
+        is_method = scope and alias and ("function", scope + alias, "", "", 1) in self.rows
         offer = int(not scope or is_enum or name.isupper() or bool(is_method) or (
             dotted(getattr(value, "func", None)) in ("property", "staticmethod", "classmethod")))
         if alias and not scope:

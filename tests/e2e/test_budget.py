@@ -98,7 +98,9 @@ def test_sources_as_people_save_them(project, tmp_path):
 
 
 def test_a_snapshot(project):
-    project.write({"pkg/__init__.py": "", "pkg/rows.py": ROWS, "pkg/_private.py": "A = 1"})
+    project.write({"pkg/__init__.py": "", "pkg/rows.py": ROWS, "pkg/_private.py": "A = 1",
+                   "pkg/build/rows.py": ROWS, "pkg/local.py": "A = 1",
+                   ".gitignore": "build\nlocal*"})
     assert project.run("surface", ".", "--save", "../pkg.surface", cwd="pkg").returncode == 0
     saved = (project.root / "pkg.surface").read_bytes()
     assert saved.split() == [b"pkg/rows.py::" + name for name in (b"Row", b"Row.cells", b"parse")]
@@ -131,6 +133,8 @@ HEIR = "from .rows import Row\nclass Heir(Row): pass"
                  id="re-export of nothing"),
     pytest.param({}, {"pkg/rows.py": "import typing\nif typing.TYPE_CHECKING: from .a import *",
                       "pkg/a.py": ROWS}, ALL_OF_ROWS, id="only for type checkers"),
+    pytest.param({}, {"pkg/rows.py": "if False:\n from .a import *", "pkg/a.py": ROWS}, ALL_OF_ROWS,
+                 id="only in dead code"),
     pytest.param({}, {"pkg/rows.py": ROWS + "__all__ = ['Row']"}, ALL_OF_ROWS[2:], id="unlisted"),
     pytest.param({}, {"pkg/rows.py": "class _B:\n def cells(s): 1\nclass Row(_B): 1\nparse = 1"},
                  [], id="pulled up"),
@@ -177,10 +181,15 @@ def test_files_are_counted_from_the_merge_base_in_any_directory(project):
     assert "_b.py:2" in project.refusal("budget")
 
 
+def test_a_change_to_the_budget_itself_is_told(project):
+    project.history({"reprise.toml": "max_files = 1"}, {"reprise.toml": "max_files = 9"})
+    assert "edits reprise.toml" in project.run("budget").stdout
+
+
 def test_each_commit_and_a_suggestion(project):
     project.history({"rows.py": ROWS})
     for step in range(4):
-        project.commit({f"_{step}{n}.py": f"_N = {step}{n}" for n in range(2)})
+        project.commit({f"_{step}{n}.py": f"_N = {step}, {n}" for n in range(2)})
     assert [project.run("budget", *flags).returncode for flags in ([], ["--per-commit"])] == [1, 0]
     project.commit({"rows.py": None, **{f"_big{n}.py": f"_B = {n}" for n in range(4)}})
     project.write({"rows.py": ROWS})
