@@ -1,10 +1,9 @@
 #include "cli/client/submission.h"
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
 #include "cli/client/home.h"
 #include "cli/client/run_settings.h"
 #include "cli/client/selectors.h"
+#include "cli/fleet/host_shell.h"
 #include "cli/output.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
@@ -21,11 +20,8 @@ absl::StatusOr<std::unique_ptr<Submission>> Submission::Begin(
     made->repository_ = std::make_unique<UserRepository>(std::move(repository));
   }
   ASSIGN_OR_RETURN(const bool local, settings.Switch("local"));
-  for (const std::string& hosts :
-       local ? std::vector<std::string>() : settings.List("ssh")) {
-    for (const absl::string_view host :
-         absl::StrSplit(hosts, ',', absl::SkipWhitespace()))
-      made->local_.ssh.emplace_back(absl::StripAsciiWhitespace(host));
+  if (!local && !settings.List("ssh").empty()) {
+    ASSIGN_OR_RETURN(made->local_.ssh, ParseHosts(settings.List("ssh")));
   }
   if (!local && made->local_.ssh.empty()) {
     ASSIGN_OR_RETURN(made->fleet_, FindJoin(/*for_agent=*/false));
@@ -47,6 +43,7 @@ absl::StatusOr<std::unique_ptr<Submission>> Submission::Begin(
   }
   ASSIGN_OR_RETURN(made->local_.slots,
                    settings.Integer("jobs", AvailableCpus(), 1, kMaxSlots));
+  if (settings.Has("jobs")) made->local_.ssh_slots = made->local_.slots;
   ASSIGN_OR_RETURN(made->local_.cache_bytes,
                    settings.Bytes("cache-size", kDefaultCacheBytes));
   RETURN_IF_ERROR(ReadRunSettings(settings, remote, made->spec_));

@@ -1,5 +1,7 @@
 #include <re2/re2.h>
 
+#include <future>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -8,6 +10,7 @@
 #include "cli/client/home.h"
 #include "cli/client/run_settings.h"
 #include "cli/command.h"
+#include "cli/fleet/host_shell.h"
 #include "cli/output.h"
 #include "common/base/exit_status.h"
 #include "common/base/text.h"
@@ -137,6 +140,27 @@ bool CheckFleet(bool for_agent, pb::Checkup& checkup) {
   return is_agent;
 }
 
+// All at once, as a sweep uses them.
+void CheckHosts(const Settings& settings, pb::Checkup& checkup) {
+  if (settings.List("ssh").empty()) return;
+  const auto hosts = ParseHosts(settings.List("ssh"));
+  if (!hosts.ok()) return Add(checkup, "ssh", hosts.status());
+  const auto check = [&](const std::string& host) -> Finding {
+    const Finding answer =
+        HostShell::Ask({.host = host,
+                        .shell = SshCommand(host, hosts->size() == 1, {}),
+                        .arguments = {"check", "ssh"}});
+    if (answer.ok()) return host + " " + *answer;
+    return Problem("cannot use " + host, answer.status().message(),
+                   HostAdvice(hosts->size() == 1));
+  };
+  std::vector<std::future<Finding>> findings;
+  for (const std::string& host : *hosts)
+    findings.push_back(std::async(std::launch::async, check, host));
+  for (std::future<Finding>& finding : findings)
+    Add(checkup, "ssh", finding.get());
+}
+
 std::string Text(const pb::Checkup& checkup) {
   const Style style = Style::For(STDOUT_FILENO);
   constexpr size_t kStateWidth = 9;
@@ -150,7 +174,7 @@ std::string Text(const pb::Checkup& checkup) {
         style.Paint(colours[check.state()],
                     Pad(Check::State_Name(check.state()), kStateWidth)),
         Pad(check.name(), kNameWidth),
-        Indent(check.detail(), kStateWidth + kNameWidth)
+        Indent(Printable(check.detail()), kStateWidth + kNameWidth)
             .substr(kStateWidth + kNameWidth));
   }
   return text;
@@ -167,6 +191,7 @@ absl::StatusOr<int> Examine(Invocation& invocation) {
   bool lends = CheckFleet(/*for_agent=*/false, checkup);
   if (GetEnv("REPRISE_JOIN").empty())
     lends |= CheckFleet(/*for_agent=*/true, checkup);
+  CheckHosts(invocation.settings, checkup);
   if (checkup.checks_size() == before)
     Add(checkup, "connection",
         "there is no fleet, so sweeps run here or over --ssh");
@@ -183,13 +208,14 @@ absl::StatusOr<int> Examine(Invocation& invocation) {
 Verb DoctorVerb() {
   std::vector<Setting> settings = RunSettings();
   std::erase_if(settings, [](const Setting& setting) {
-    return absl::string_view(setting.name) != "python";
+    const absl::string_view name = setting.name;
+    return name != "python" && name != "ssh";
   });
   settings.push_back(kFormat);
   return {.name = "doctor",
           .summary =
-              "Check git, Python, disk, the fleet and confinement, and say how "
-              "to mend each",
+              "Check git, Python, disk, the fleet, ssh hosts and confinement, "
+              "and say how to mend each",
           .settings = std::move(settings),
           .run = Examine};
 }

@@ -81,11 +81,11 @@ absl::StatusOr<int> Up(Invocation& invocation) {
   if (!group.dry_run) {
     ASSIGN_OR_RETURN(group.join, FindAgentJoin());
   }
-  if (settings.Has("ssh")) return SshUp(group);
   if (RE2::PartialMatch(group.join.address, R"(^(127\.|localhost:|\[::1\]))")) {
     PrintNotice("Other machines cannot reach " + group.join.address +
                 ". See --listen and --advertise of `reprise coordinator`.");
   }
+  if (settings.Has("ssh")) return SshUp(group);
   return settings.Has("slurm") ? SlurmUp(group) : KubernetesUp(group);
 }
 

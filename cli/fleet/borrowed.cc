@@ -1,5 +1,7 @@
 #include "cli/fleet/borrowed.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/output.h"
@@ -22,20 +24,20 @@ constexpr std::chrono::seconds kSteady(60);
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<BorrowedHosts>> BorrowedHosts::Start(
-    const std::vector<std::string>& names, uint32_t slots,
+    const std::vector<std::string>& hosts, uint32_t slots,
     Coordinator& coordinator) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, ParseHosts(names));
   std::unique_ptr<BorrowedHosts> made(new BorrowedHosts(coordinator));
   ASSIGN_OR_RETURN(made->abandon_, MakePipe());
   made->hosts_ = made->starting_ = hosts.size();
   for (const std::string& host : hosts) {
     // The account is the user's own, as it is in a local sweep.
     HostShell::Task task{
+        .host = host,
         .shell = SshCommand(host, hosts.size() == 1, {}),
         .arguments = {"serve", "ssh", "--name=" + host, "--unconfined"},
         .abandon = made->abandon_.read.get()};
     if (slots > 0) task.arguments.push_back(absl::StrCat("--slots=", slots));
-    made->threads_.emplace_back(&BorrowedHosts::Borrow, made.get(), host,
+    made->threads_.emplace_back(&BorrowedHosts::Borrow, made.get(),
                                 std::move(task));
   }
   {
@@ -63,11 +65,7 @@ absl::Status BorrowedHosts::status() {
   const std::lock_guard lock(mutex_);
   if (losses_.size() < hosts_ || Interrupts() > 0) return absl::OkStatus();
   return Problem(any_ready_ ? "no host is left" : "no host can be used",
-                 absl::StrJoin(losses_, "\n"),
-                 hosts_ == 1 ? "check that `ssh HOST` gives a shell on a Linux "
-                               "machine like this one"
-                             : "check that `ssh HOST` gives a shell on a Linux "
-                               "machine like this one, with no prompt");
+                 absl::StrJoin(losses_, "\n"), HostAdvice(hosts_ == 1));
 }
 
 absl::Status BorrowedHosts::Serve(const HostShell::Task& task,
@@ -79,7 +77,7 @@ absl::Status BorrowedHosts::Serve(const HostShell::Task& task,
   return shell->Wait();
 }
 
-void BorrowedHosts::Borrow(const std::string& host, HostShell::Task task) {
+void BorrowedHosts::Borrow(const HostShell::Task& task) {
   bool was_ready = false;
   const auto on_ready = [&] {
     const std::lock_guard lock(mutex_);
@@ -101,8 +99,9 @@ void BorrowedHosts::Borrow(const std::string& host, HostShell::Task task) {
     if (!was_ready) --starting_;
     changed_.notify_all();
     if (Interrupts() > 0 || (was_ready && closing_)) return;
-    losses_.push_back(absl::StrCat(
-        host, ": ", ended.ok() ? "its agent was stopped" : ended.message()));
+    losses_.push_back(
+        absl::StrCat(task.host, ": ",
+                     ended.ok() ? "its agent was stopped" : ended.message()));
     if (losses_.size() < hosts_)
       PrintNotice("Going on without " + losses_.back());
     return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -20,9 +21,9 @@ class BorrowedHosts {
  public:
   // Returns once a host is ready, and the others are or have had a moment more.
   // A host that fails is named on stderr; it is an error only if all do.
-  // `slots` may be zero, for a host's CPUs.
+  // `hosts` come from ParseHosts. `slots` may be zero, for a host's CPUs.
   static absl::StatusOr<std::unique_ptr<BorrowedHosts>> Start(
-      const std::vector<std::string>& names, uint32_t slots,
+      const std::vector<std::string>& hosts, uint32_t slots,
       Coordinator& coordinator);
   // Leaves nothing running on a host that can still be reached.
   ~BorrowedHosts();
@@ -33,7 +34,7 @@ class BorrowedHosts {
  private:
   explicit BorrowedHosts(Coordinator& coordinator)
       : coordinator_(coordinator) {}
-  void Borrow(const std::string& host, HostShell::Task task);
+  void Borrow(const HostShell::Task& task);
   // One connection. Calls `on_ready` if it gets that far.
   absl::Status Serve(const HostShell::Task& task,
                      const std::function<void()>& on_ready);

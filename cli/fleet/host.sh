@@ -84,6 +84,12 @@ down() {
   fi
 }
 
+check() {
+  provide
+  version=$("$program" --version) || fail "the program cannot run from $data"
+  say "runs $version on $(nproc) CPUs, with $(python3 --version 2>/dev/null || echo no python3)"
+}
+
 # main PLATFORM KEY ACTION FOLDER [AGENT'S FLAG...]
 main() {
   platform=$1 key=$2 action=$3
@@ -94,9 +100,12 @@ main() {
   [ "$action" = install ] || data=$data/$(uname -n)
   (umask 077 && mkdir -p "$data") || exit 1
   pid=$(cat "$data/pid" 2>/dev/null)
+  # Where people without root put their tools. Only a login shell would add it.
+  PATH=$PATH:$HOME/.local/bin
   case $action in
     install) provide && say "$program" ;;
     serve) provide && exec "$program" agent --stdio "--data=$data" "$@" ;;
+    check) check ;;
     up) up "$@" ;;
     down) down ;;
   esac

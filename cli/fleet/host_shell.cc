@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <mutex>
 #include <tuple>
@@ -16,6 +17,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/fleet/packed.h"
+#include "cli/output.h"
 #include "common/base/embedded.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -85,6 +87,12 @@ std::vector<std::string> SshCommand(const std::string& host, bool may_ask,
   return command;
 }
 
+std::string HostAdvice(bool may_ask) {
+  return absl::StrCat(
+      "check that `ssh HOST` gives a shell on a Linux machine like this one",
+      may_ask ? "" : ", with no prompt");
+}
+
 absl::StatusOr<std::unique_ptr<HostShell>> HostShell::Start(Task task) {
   std::unique_ptr<HostShell> shell(new HostShell(std::move(task)));
   Fd far;
@@ -99,6 +107,11 @@ absl::StatusOr<std::unique_ptr<HostShell>> HostShell::Start(Task task) {
                    reprise::Start(WithoutJoin(shell->task_.shell), far.get(),
                                   far.get(), errors.write.get()));
   return shell;
+}
+
+absl::StatusOr<std::string> HostShell::Ask(Task task) {
+  ASSIGN_OR_RETURN(const auto shell, Start(std::move(task)));
+  return shell->Answer();
 }
 
 HostShell::~HostShell() {
@@ -196,6 +209,11 @@ absl::StatusOr<std::string> HostShell::Answer() {
     if (word == "send") {
       const absl::StatusOr<std::string>& packed = PackedBundle();
       RETURN_IF_ERROR(packed.status());
+      if (!task_.host.empty()) {
+        PrintNotice(absl::StrCat(
+            "Copying reprise to ", task_.host, " (",
+            FormatBytes(static_cast<double>(packed->size())), ")."));
+      }
       RETURN_IF_ERROR(Send(absl::StrCat(packed->size(), "\n")));
       RETURN_IF_ERROR(Send(*packed));
     } else if (word == "secret") {

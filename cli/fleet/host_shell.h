@@ -32,10 +32,15 @@ absl::StatusOr<std::vector<std::string>> ParseHosts(
 std::vector<std::string> SshCommand(const std::string& host, bool may_ask,
                                     const std::vector<std::string>& options);
 
+// The next step, where a host cannot be used.
+std::string HostAdvice(bool may_ask);
+
 // One run of host.sh, on a host or on this machine. Use it from one thread.
 class HostShell {
  public:
   struct Task {
+    // Empty for this machine.
+    std::string host;
     // Gives a shell that reads its standard input.
     std::vector<std::string> shell;
     // The action, the folder, and the agent's flags.
@@ -46,6 +51,8 @@ class HostShell {
     int abandon = -1;
   };
   static absl::StatusOr<std::unique_ptr<HostShell>> Start(Task task);
+  // Starts one, and gives its Answer.
+  static absl::StatusOr<std::string> Ask(Task task);
   // Closes the connection, and waits for the tool's end.
   ~HostShell();
 

@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -22,9 +26,9 @@ absl::Status Provide(const Path& folder, const Join& join) {
   RETURN_IF_ERROR(OpenDataFolder(HomePath()).status());
   RETURN_IF_ERROR(MakePrivateFolder(folder));
   RETURN_IF_ERROR(ReplaceFile(folder / "join", join.ToString() + "\n"));
-  ASSIGN_OR_RETURN(const auto shell,
-                   HostShell::Start({{"sh", "-s"}, {"install", "slurm"}}));
-  return shell->Answer().status();
+  return HostShell::Ask(
+             {.shell = {"sh", "-s"}, .arguments = {"install", "slurm"}})
+      .status();
 }
 
 }  // namespace
@@ -70,6 +74,8 @@ absl::StatusOr<int> SlurmDown(const AgentGroup& group) {
       ask({"scancel", "--state=RUNNING", "--batch", "--signal=TERM"}).status());
   if (group.dry_run) return 0;
   RETURN_IF_ERROR(RemoveAll(HomePath() / "slurm/jobs" / group.name / "join"));
+  if (listed.empty())
+    return Print("You have no job called " + group.name + ".\n");
   return Print(absl::StrCat(Plural(std::ranges::count(listed, '\n'), "job"),
                             " called ", group.name,
                             " will end once the work in hand is done.\n"));

@@ -11,24 +11,21 @@
 namespace reprise {
 namespace {
 
-absl::StatusOr<std::string> Ask(const HostShell::Task& task) {
-  ASSIGN_OR_RETURN(const auto shell, HostShell::Start(task));
-  return shell->Answer();
-}
-
 // On all hosts at once. One that fails does not hold up the others.
 absl::StatusOr<int> OnEachHost(const AgentGroup& group,
                                const std::string& action) {
   std::vector<std::future<absl::StatusOr<std::string>>> answers;
   for (const std::string& host : group.hosts) {
     HostShell::Task task{
+        .host = host,
         .shell = SshCommand(host, group.hosts.size() == 1, group.options),
         .arguments = {action, "fleet/" + group.name, "--name=" + host},
         .secret = group.join.ToString()};
     task.arguments.insert(task.arguments.end(), group.flags.begin(),
                           group.flags.end());
     if (!group.dry_run) {
-      answers.push_back(std::async(std::launch::async, Ask, std::move(task)));
+      answers.push_back(
+          std::async(std::launch::async, HostShell::Ask, std::move(task)));
       continue;
     }
     RETURN_IF_ERROR(Print(absl::StrCat(ShellLine(task.shell), "  # ",

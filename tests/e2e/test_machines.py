@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from peers import begin_held_sweep, processes_from, secret_of, tool
-from support import BREAK, LIB, PASSES, PROGRAM
+from support import BREAK, LIB, PASSES, PROGRAM, Report
 
 
 def put_on_path(project, tmp_path, name, script):
@@ -64,7 +64,7 @@ def test_doctor_tells_a_bad_token_from_a_bad_connection(project, fleet):
     ("sweep te", []), ("sweep --python ''", []), ("sweep -- make --", []), ("no such ''", [])])
 def test_bash_completes(line, expected):
     script = f"""source <("$0" completion bash); COMP_WORDS=(reprise {line})
-                 COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _reprise "$0"; echo "${{COMPREPLY[@]}}" """
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _reprise "$0"; echo "${{COMPREPLY[@]}}" """
     assert tool("bash", "-c", script, PROGRAM).split() == expected
 
 
@@ -97,8 +97,12 @@ def test_a_sweep_runs_through_whatever_ssh_is_on_the_path(project, tmp_path):
     """test_ssh.py has the real one."""
     put_on_path(project, tmp_path, "ssh", f"REPRISE_HOME={tmp_path}/host exec sh -s")
     project.history({**LIB, "reprise.toml": 'on = ["gpu"]'}, BREAK)
-    report = project.sweep("test_it.py", "--ssh", "ash", runs=5)
+    done = project.run("sweep", "test_it.py", "--ssh", "ash", "--runs", 5, "--format", "json")
+    assert "Copying reprise to ash" in done.stderr
+    report = Report(done)
     assert report.row["verdict"] == "broken" and report["agents"][0]["name"] == "ash"
+    only_one = project.json("gate", "--ssh", "ash", "--jobs", 1, "--", "printenv", "REPRISE_SLOT")
+    assert only_one["stable"]
     assert list(Path(tmp_path / "host").glob("ssh/*/cache/*/program"))
     assert not processes_from(tmp_path / "host")
 
@@ -109,6 +113,11 @@ def test_a_host_is_never_an_option_or_a_command(project, tmp_path, host):
     project.history(PASSES)
     assert "as a host" in project.refusal("sweep", "test_it.py", f"--ssh={host}")
     assert "as a host" in project.refusal("fleet", "down", f"--ssh={host}")
+
+
+def test_an_empty_list_of_hosts_is_not_this_machine(project):
+    project.history(PASSES)
+    assert "names no host" in project.refusal("sweep", "test_it.py", "--ssh", "")
 
 
 def test_only_an_agents_token_leaves_the_machine(project, fleet, tmp_path):

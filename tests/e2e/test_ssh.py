@@ -131,6 +131,13 @@ def test_with_no_good_host_there_is_no_verdict(project):
     assert "closed: ssh: connect" in error and "stranger: " in error
 
 
+def test_doctor_tries_each_host(project):
+    project.commit({"reprise.toml": 'ssh = ["ash", "stranger"]'})
+    done = project.run("doctor")
+    assert done.returncode == 1 and "ash runs reprise" in done.stdout
+    assert "cannot use stranger" in done.stdout and "Permission denied" in done.stdout
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_nothing_outlives_the_command(project, host, tmp_path, number):
     sweep = begin_long_sweep(project, tmp_path)
