@@ -15,7 +15,7 @@ namespace {
 
 // The share of their words that an edited line and its original have in common:
 // in one hunk, in one file, and anywhere.
-constexpr double kAlikeInHunk = 0.3;
+constexpr double kAlikeInHunk = 0.2;
 constexpr double kAlikeInFile = 0.5;
 constexpr double kAlikeElsewhere = 0.7;
 // A counterpart is looked for this many findings to each side of the same
@@ -32,7 +32,8 @@ bool IsIdiom(absl::string_view word) {
   return absl::StartsWith(word, "assert") || absl::StartsWith(word, "expect") ||
          absl::StartsWith(word, "tobe") || absl::EndsWith(word, "equal") ||
          absl::StartsWith(word, "equal") || word == "self" || word == "t" ||
-         word == "require" || word == "is" || word == "to" || word == "eq";
+         word == "if" || word == "require" || word == "is" || word == "to" ||
+         word == "eq";
 }
 
 // The same for two settings that differ only in their digits, and for two
@@ -239,7 +240,7 @@ class Pairer {
                       double likeness) {
     if (before.rule->name != now.rule->name) return 0;
     if (before.hunk == now.hunk)
-      return likeness >= kAlikeInHunk ? likeness + 0.2 : 0;
+      return likeness >= kAlikeInHunk ? likeness + 0.5 : 0;
     // A skip elsewhere is another test's.
     if (!now.rule->on_removal && now.rule->IsOnOracle()) return 0;
     if (before.file == now.file)

@@ -126,7 +126,9 @@ absl::StatusOr<Hits> Scan(const Rules& rules, std::vector<FileChange> files) {
     if (pairs.of_head[i] != kUnpaired) {
       AddPair(findings.base[pairs.of_head[i]], now, hits);
     } else if (!now.rule->on_removal) {
-      AddHit(now, hits);
+      pb::Hit& hit = AddHit(now, hits);
+      if (now.rule->name == "retry" && (now.value == "0" || now.value == "0.0"))
+        Excuse(hit, "zero");
     }
   }
   for (const Mention& it : findings.mentions)

@@ -40,6 +40,7 @@ struct Forms {
   Pattern any_error{
       R"((?i:raises|throws?)\w*\(.*\b(Exception|BaseException|Throwable)\b)"};
   Pattern message{R"(\bmatch=|[rR]aisesRegex)"};
+  Pattern time{R"((?i)time|elapsed|duration|took|latency|millis|sec(ond)?s\b)"};
   Pattern either{R"(\bor\b|\|\|)"};
   Pattern both{R"(\band\b|&&)"};
   Pattern number{R"(\b(\d[\d_]*(?:\.\d+)?(?:e-?\d+)?))"};
@@ -143,6 +144,9 @@ std::optional<Weakened> Weakening(absl::string_view old_code,
   if ((is.any_error.IsIn(now) && !is.any_error.IsIn(before)) ||
       (is.message.IsIn(before) && !is.message.IsIn(now)))
     return Weakened{"it accepts more errors"};
+  if (was == Strength::kBound && is.time.IsIn(before) && !is.time.IsIn(now) &&
+      Numbers(before) != Numbers(now))
+    return Weakened{"it no longer checks the time"};
   if (strength == Strength::kBound && was == Strength::kBound)
     return LooserBound(before, now);
   if (strength < was && was != Strength::kUnknown &&

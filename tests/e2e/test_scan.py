@@ -27,7 +27,7 @@ ADDED = {
     },
     "web/a.test.ts": {
         "sleep": ["setTimeout(done, 500);", "await new Promise((r) => setTimeout(r, 50));",
-                  "await page.waitForTimeout(100);", "cy.wait(200);"],
+                  "await page.waitForTimeout(100);", "cy.wait(200);", "await helpers.delay(5);"],
         "retry": ["jest.retryTimes(3);", "this.retries(2);", "test('a', { retry: 2 }, f);"],
         "timeout": ["jest.setTimeout(30000);", "this.timeout(5000);", "get({ timeout: 100 });",
                     "const timeoutMs = given ?? 500;"],
@@ -63,7 +63,8 @@ ADDED = {
     "src/pump.cc": {
         "sleep": ["std::this_thread::sleep_for(10ms);", "usleep(100);", "absl::SleepFor(pause);"],
         "retry": ["constexpr int kMaxRetries = 3;"],
-        "timeout": ["#define READ_TIMEOUT 30", "ready.wait_for(lock, 5s);"],
+        "timeout": ["#define READ_TIMEOUT 30", "ready.wait_for(lock, 5s);",
+                    "queue.pop(std::chrono::seconds(1));", 'put(SEND_TIMEOUT_MS, "500");'],
         "skip": ["GTEST_SKIP();", "TEST(Pump, DISABLED_Fills) {"],
         None: ["void sleep_ms(int ms);", "errno = ETIMEDOUT;"],
     },

@@ -161,6 +161,12 @@ TEST(ScanTest, AConstantTakesTheRuleOfItsUse) {
               ElementsAre("1 sleep product 0.1 -> 5"));
 }
 
+TEST(ScanTest, ZeroRetriesAreBenignUntilRaised) {
+  EXPECT_THAT(Found("a.py", "", "retries = 0"), IsEmpty());
+  EXPECT_THAT(Found("a.py", "retries = 0", "retries = 3"),
+              ElementsAre("1 retry product 0 -> 3"));
+}
+
 TEST(ScanTest, AValueInSettingsEndsWithItsWord) {
   EXPECT_THAT(Found("tox.ini", "commands = pytest --reruns=2 -x",
                     "commands = pytest --reruns=5 -q"),
@@ -206,6 +212,7 @@ TEST(ScanTest, AWeakerAssertionCountsAsRemoved) {
         {"assert f() == 3", "assert f() == 3 or slow", ""},
         {"assert f() and g()", "assert f()", ""},
         {"assert f() == 3", "assert True", ""},
+        {"assert job.elapsed < 2", "assert job.state == DONE", ""},
         {"with raises(KeyError):", "with raises(Exception):", ""},
         {"assert f()", "assert g()", ""}}) {
     EXPECT_THAT(Found("test_a.py", before, now),
