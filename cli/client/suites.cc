@@ -123,9 +123,10 @@ absl::StatusOr<Suites> Detect(const Settings& settings,
   if (!is_pytest && runner != "junit") {
     ASSIGN_OR_RETURN(
         suites, DetectSuites(repository, Starts(repository, operands), runner));
-    if (suites.empty() && !operands.empty()) {
-      ASSIGN_OR_RETURN(suites,
-                       DetectSuites(repository, {repository.prefix()}, runner));
+    // From a folder with no tests, `check` still covers the whole change.
+    if (suites.empty() && !(operands.empty() && repository.prefix().empty())) {
+      const std::string start = operands.empty() ? "" : repository.prefix();
+      ASSIGN_OR_RETURN(suites, DetectSuites(repository, {start}, runner));
     }
   }
   if (suites.empty()) {
