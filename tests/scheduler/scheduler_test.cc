@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <numeric>
+#include "tests/scheduler/fixture.h"
 
 namespace reprise {
 namespace {
@@ -13,94 +13,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
-using Ending = Scheduler::Ending;
-using Lines = std::vector<std::string>;
-
-// Each verb applies one event and gives all the actions, so an unexpected
-// action fails the test. Leases are numbered from 1, and a round of a test
-// takes 10 s.
-class SchedulerTest : public ::testing::Test {
- protected:
-  Lines Join(AgentId agent, Scheduler::AgentTerms terms = {.slots = 1},
-             const std::set<LeaseId>& held = {}) {
-    alive_.insert(agent);
-    scheduler_.Join(now_, agent, std::move(terms), held);
-    return Decide();
-  }
-
-  Lines Submit(const SweepId& id, uint32_t rounds,
-               Scheduler::SweepTerms terms = {}, uint32_t tests = 1,
-               float seconds = 10) {
-    scheduler_.AddSweep(id, std::move(terms));
-    scheduler_.costs(id).Assume(std::vector<float>(tests, seconds));
-    Strip strip{.items = std::vector<uint32_t>(tests), .end_round = rounds};
-    std::iota(strip.items.begin(), strip.items.end(), 0);
-    scheduler_.AddWork(id, {strip});
-    return Decide();
-  }
-
-  Lines Wait(std::chrono::seconds time) {
-    Lines all;
-    for (; time > 0s; time -= 1s) {
-      now_ += 1s;
-      for (const AgentId agent : alive_)
-        scheduler_.Hear(now_, agent, std::nullopt);
-      std::ranges::copy(Decide(), std::back_inserter(all));
-    }
-    return all;
-  }
-
-  void Start(AgentId agent, LeaseId lease) {
-    scheduler_.Start(now_, agent, lease);
-  }
-
-  // Starts a lease of one result, delivers it, and ends it.
-  Lines Finish(AgentId agent, LeaseId lease) {
-    Start(agent, lease);
-    EXPECT_TRUE(scheduler_.Accept(agent, lease, 0));
-    return End(agent, lease, Ending::kClean);
-  }
-
-  Lines End(AgentId agent, LeaseId lease, Ending ending,
-            const std::string& message = "") {
-    scheduler_.End(now_, agent, lease, ending, message);
-    return Decide();
-  }
-
-  Lines Decide() {
-    Lines lines;
-    for (const Scheduler::Action& action : scheduler_.Decide(now_)) {
-      lines.push_back(
-          std::visit([](const auto& it) { return Text(it); }, action));
-    }
-    return lines;
-  }
-
-  static std::string Text(const Scheduler::Grant& it) {
-    return "lease " + std::to_string(it.lease) + " of " + it.sweep + " to " +
-           std::to_string(it.agent) + ", attempt " +
-           std::to_string(it.strip.attempt);
-  }
-  static std::string Text(const Scheduler::Revoke& it) {
-    return "revoke " + std::to_string(it.lease);
-  }
-  static std::string Text(const Scheduler::Expel& it) {
-    return "expel " + std::to_string(it.agent);
-  }
-  static std::string Text(const Scheduler::StageDone& it) {
-    return it.sweep + " done";
-  }
-  static std::string Text(const Scheduler::GiveUp& it) {
-    const auto* strip = std::get_if<Strip>(&it.cause);
-    return "give up " + it.sweep + ": " +
-           (strip != nullptr ? "test " + std::to_string(strip->items.at(0))
-                             : std::get<0>(it.cause));
-  }
-
-  Scheduler scheduler_{1};
-  Instant now_;
-  std::set<AgentId> alive_;
-};
 
 TEST_F(SchedulerTest, SilentAgentLosesItsShardAndItsLateResultDoesNotCount) {
   ASSERT_THAT(Join(1), IsEmpty());
@@ -297,21 +209,6 @@ TEST_F(SchedulerTest, DrainingAgentGetsNoMoreWork) {
   Submit("a", 5);
   scheduler_.Hear(now_, 1, 0);
   EXPECT_THAT(Finish(1, 1), Not(Contains(HasSubstr("lease"))));
-}
-
-TEST(BacklogTest, ShardsShrinkTowardTheEndAndCoverAllWork) {
-  Costs costs;
-  costs.LearnStartUp(0);
-  costs.Learn(0, 0.01);
-  Backlog backlog;
-  backlog.Add({.items = {0}, .end_round = 10'000});
-  std::vector<uint64_t> sizes;
-  while (!backlog.empty())
-    sizes.push_back(backlog.Cut(costs, 4, 1).strip.size());
-  EXPECT_EQ(std::reduce(sizes.begin(), sizes.end()), 10'000U);
-  EXPECT_TRUE(std::ranges::is_sorted(sizes, std::greater()));
-  EXPECT_NEAR(static_cast<double>(sizes.front()), 400, 1);
-  EXPECT_LE(sizes.back(), 2U);
 }
 
 }  // namespace
