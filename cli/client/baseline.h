@@ -1,17 +1,28 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
 #include "proto/report.pb.h"
 
 namespace reprise {
 
-// The file that `gate --save` writes. One that records no single result is
-// refused.
-absl::StatusOr<pb::Baseline> ReadBaseline(const Path& file);
+// The file that `gate --save` writes.
+struct BaselineFile {
+  pb::Baseline result;
+  // Where its command ran, relative to the root. Other tools do not record it.
+  std::optional<std::string> directory;
+};
 
-// Writes it only for a gate that ran to its end, stable and passing. False if
-// it did not.
-absl::StatusOr<bool> SaveBaseline(const pb::Report& report, const Path& file);
+// One that records no single result is refused.
+absl::StatusOr<BaselineFile> ReadBaseline(const Path& file);
+
+// Writes it only for a gate that ran to its end and passed. False if it did
+// not.
+absl::StatusOr<bool> SaveBaseline(const pb::Report& report,
+                                  const std::string& directory,
+                                  const Path& file);
 
 }  // namespace reprise

@@ -3,9 +3,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/client/baseline.h"
@@ -35,6 +35,25 @@ void Follow(const pb::Baseline& baseline, Invocation& invocation) {
                    "the baseline's filters");
   if (baseline.with_output())
     settings.Offer("with-output", {"true"}, "the baseline");
+}
+
+// Takes the command, its folder and its exit status from the baseline.
+void RepeatCommand(const BaselineFile& saved, const UserRepository& repository,
+                   Invocation& invocation) {
+  invocation.command = CommandOf(saved.result.cmd());
+  const Path program =
+      (repository.root() / saved.directory.value_or(repository.prefix()) /
+       invocation.command.front())
+          .lexically_normal();
+  if (saved.directory != repository.prefix() &&
+      Exists(program.parent_path().parent_path() / "pyvenv.cfg"))
+    invocation.command.front() = program;
+  const std::string& key = saved.result.groups().begin()->first;
+  // Only reprise records a folder, and it saves no failure that was not
+  // expected.
+  if (saved.directory)
+    invocation.settings.Offer("expect-exit", {key.substr(0, key.find(':'))},
+                              "the baseline");
 }
 
 absl::Status ReadOutputs(const Settings& settings,
@@ -71,22 +90,30 @@ absl::Status ReadGate(const Settings& settings, pb::Gate& gate) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
+absl::StatusOr<std::unique_ptr<Submission>> Begin(Invocation& invocation,
+                                                  const BaselineFile& saved) {
   Settings& settings = invocation.settings;
+  ASSIGN_OR_RETURN(const UserRepository repository,
+                   invocation.OpenRepository());
+  const pb::Baseline& against = saved.result;
   pb::Gate gate;
-  if (settings.Has("against")) {
-    ASSIGN_OR_RETURN(*gate.mutable_against(),
-                     ReadBaseline(settings.Text("against")));
-  }
-  const pb::Baseline& against = gate.against();
-  gate.set_shell_line(ValidUtf8(ShellLine(invocation.command)));
+  if (settings.Has("against")) *gate.mutable_against() = against;
+  std::string line = ShellLine(invocation.command);
+  std::optional<std::string> directory;
   if (invocation.command.empty() && invocation.operands.empty()) {
-    const std::string line = settings.Text("shell", against.cmd());
-    if (!line.empty()) invocation.command = CommandOf(line);
-    gate.set_shell_line(ValidUtf8(line));
+    line = settings.Text("shell", against.cmd());
+    if (settings.Has("shell")) {
+      invocation.command = CommandOf(line);
+    } else if (!against.groups().empty()) {
+      if (line.empty())
+        return Problem("cannot use the baseline " + settings.Text("against"),
+                       R"(it has no "cmd")",
+                       "save it again with `reprise gate --save`");
+      RepeatCommand(saved, repository, invocation);
+      directory = saved.directory;
+    }
   }
+  gate.set_shell_line(ValidUtf8(line));
   const bool is_command =
       !invocation.command.empty() &&
       absl::AsciiStrToLower(settings.Text("runner")) != "junit";
@@ -99,13 +126,15 @@ absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
     return Problem("--expect-exit is for a command", "",
                    "give one after --, or leave the option out");
 
-  RETURN_IF_ERROR(invocation.OpenRepository().status());
   Follow(against, invocation);
   ASSIGN_OR_RETURN(auto submission,
                    Submission::Begin(invocation, Submission::Trees::kHead));
   pb::Execution& execution = *submission->spec().mutable_execution();
-  if (is_command)
-    RETURN_IF_ERROR(ReadOutputs(settings, submission->repository(), execution));
+  if (directory) execution.set_directory(*directory);
+  if (is_command && saved.directory && saved.directory != execution.directory())
+    submission->spec().add_notes(ValidUtf8(absl::StrCat(
+        "The baseline was made in another folder: ./", *saved.directory)));
+  if (is_command) RETURN_IF_ERROR(ReadOutputs(settings, repository, execution));
   if (execution.outputs().empty())
     execution.mutable_outputs()->Assign(against.outputs().begin(),
                                         against.outputs().end());
@@ -117,9 +146,21 @@ absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
   return submission;
 }
 
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
+  BaselineFile saved;
+  if (invocation.settings.Has("against")) {
+    ASSIGN_OR_RETURN(saved, ReadBaseline(invocation.settings.Text("against")));
+  }
+  return Begin(invocation, saved);
+}
+
 absl::StatusOr<pb::Report> GateAgainst(Invocation invocation,
                                        const Path& baseline) {
-  ASSIGN_OR_RETURN(const pb::Baseline saved, ReadBaseline(baseline));
+  ASSIGN_OR_RETURN(BaselineFile file, ReadBaseline(baseline));
+  file.directory = file.directory.value_or("");
+  const pb::Baseline& saved = file.result;
   Invocation own{.all_settings = invocation.all_settings};
   own.settings.Offer("against", {baseline}, "the baseline");
   own.settings.Offer(
@@ -133,19 +174,10 @@ absl::StatusOr<pb::Report> GateAgainst(Invocation invocation,
       own.settings.Offer(name, invocation.settings.List(name),
                          absl::StrCat("--", name));
   }
-  if (!saved.groups().empty()) {
-    const std::string& key = saved.groups().begin()->first;
-    own.settings.Offer("expect-exit", {key.substr(0, key.find(':'))},
-                       "the baseline");
-    if (saved.cmd().empty())
-      return Problem("cannot use the baseline " + baseline.string(),
-                     "it has no \"cmd\"",
-                     "save it again with `reprise gate --save`");
-  }
   for (const auto& [test, key] : saved.test_groups())
     own.operands.push_back(test);
-  ASSIGN_OR_RETURN(const auto submission, BeginGate(own));
-  submission->spec().mutable_execution()->clear_directory();
+  ASSIGN_OR_RETURN(const auto submission, Begin(own, file));
+  submission->spec().mutable_execution()->set_directory(*file.directory);
   // A test that is gone is then a finding.
   submission->spec().set_picked(saved.groups().empty());
   return submission->Execute();

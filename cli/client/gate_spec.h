@@ -9,8 +9,8 @@ namespace reprise {
 // Reads the settings of `reprise gate`, and takes the snapshot.
 absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation);
 
-// Runs the command or the tests of a baseline against it, from the root of the
-// repository. The invocation gives only where and how to run.
+// Runs the command or the tests of a baseline against it, in its folder or else
+// from the root. The invocation gives only where and how to run.
 absl::StatusOr<pb::Report> GateAgainst(Invocation invocation,
                                        const Path& baseline);
 

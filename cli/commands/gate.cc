@@ -35,7 +35,8 @@ absl::StatusOr<int> Gate(Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto submission, BeginGate(invocation));
   if (file.empty() || settings.Has("dry-run")) return submission->Run();
   ASSIGN_OR_RETURN(pb::Report report, submission->Execute());
-  const absl::StatusOr<bool> saved = SaveBaseline(report, file);
+  const absl::StatusOr<bool> saved =
+      SaveBaseline(report, submission->spec().execution().directory(), file);
   ASSIGN_OR_RETURN(const int status, PrintReport(settings, std::move(report),
                                                  /*detailed=*/false));
   RETURN_IF_ERROR(saved.status());

@@ -2,12 +2,13 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 #include <span>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
+#include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -16,6 +17,21 @@ namespace {
 
 constexpr size_t kLongestElapsedLine = 400;
 
+// A quick test that all lines of the pattern below pass. Logs give a time on
+// every line, and the pattern would take far longer than hashing them.
+bool BeginsLikeElapsedLine(absl::string_view line) {
+  while (!line.empty() &&
+         (line[0] == ' ' || line[0] == '=' || absl::ascii_isdigit(line[0])))
+    line.remove_prefix(1);
+  const auto begins = [line](const auto&... words) {
+    return (absl::StartsWith(line, words) || ...);
+  };
+  return begins("passed", "failed", "skipped", "deselected", "xfailed",
+                "xpassed", "warning", "error", "rerun", "subtests", "no tests",
+                "Ran ", "ok  ", "FAIL", "--- ", "test result", "Finished",
+                "[  ", "[--", "[==", "Time:", "Duration");
+}
+
 // The line of pytest, unittest, Go, Cargo, GoogleTest, Jest or Vitest that
 // gives its elapsed time, without that time.
 std::optional<std::string> WithoutElapsedTime(absl::string_view line) {
@@ -23,9 +39,9 @@ std::optional<std::string> WithoutElapsedTime(absl::string_view line) {
       R"((?:=+ )?((?:\d+ (?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|rerun|subtests \w+)(?:, )?)+ in|no tests ran in) \d+\.\d\ds(?: \([\d:]+\))?(?: =+)?\r?)"
       R"(|(Ran \d+ tests? in) \d+\.\d{3}s\r?)"
       R"(|((?:ok  |FAIL)\t\S+)\t\d+\.\d{3}s)"
-      R"(|(\s*--- (?:PASS|FAIL|SKIP): \S+) \(\d+\.\d\ds\))"
+      R"(|( *--- (?:PASS|FAIL|SKIP): \S+) \(\d+\.\d\ds\))"
       R"(|(test result: .*; finished in) \d+\.\d\ds)"
-      R"(|(\s+Finished .* target\(s\) in) [\dm .]+s)"
+      R"(|( +Finished .* target\(s\) in) [\dm .]+s)"
       R"(|(\[[ =A-Z-]{10}\] .*) \(\d+ ms(?: total)?\))"
       R"(|(Time:)        \d+(?:\.\d+)? m?s(?:, estimated \d+ s)?)"
       R"(|(   Duration)  [\d.]+m?s \(.*\))",
@@ -55,12 +71,16 @@ std::string BlankElapsedTimes(std::string text) {
   std::string out;
   size_t copied = 0;
   for (size_t at = 0; (at = FindUnit(text, at)) < text.size();) {
-    const size_t start = text.rfind('\n', at) + 1;
+    // std::string::rfind goes byte by byte.
+    const auto* newline =
+        static_cast<const char*>(memrchr(text.data(), '\n', at));
+    const size_t start = newline == nullptr ? 0 : newline + 1 - text.data();
     at = std::min(text.find('\n', at), text.size());
-    if (at - start > kLongestElapsedLine) continue;
-    if (const auto line =
-            WithoutElapsedTime({text.data() + start, at - start})) {
-      out.append(text, copied, start - copied).append(*line);
+    const absl::string_view line(text.data() + start, at - start);
+    if (line.size() > kLongestElapsedLine || !BeginsLikeElapsedLine(line))
+      continue;
+    if (const auto blanked = WithoutElapsedTime(line)) {
+      out.append(text, copied, start - copied).append(*blanked);
       copied = at;
     }
   }

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <span>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/exit_status.h"
 #include "common/base/limits.h"
-#include "common/base/selector.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/strategies/baseline_check.h"
 #include "coordinator/strategies/instability.h"
 #include "coordinator/strategies/interference.h"
 #include "coordinator/strategies/rows.h"
@@ -41,7 +43,7 @@ class GateStrategy : public Strategy {
  public:
   explicit GateStrategy(const pb::SweepSpec& spec)
       : gate_(spec.gate()),
-        selectors_(spec.selectors().begin(), spec.selectors().end()),
+        baseline_(spec),
         is_command_(spec.execution().runner() == "command") {
     const pb::Execution& execution = spec.execution();
     const std::vector<std::string> words(execution.arguments().begin(),
@@ -78,7 +80,8 @@ class GateStrategy : public Strategy {
         probes.push_back({place, pb::ALONE, interference.wanted_rounds});
       wants.push_back({place, purpose, rounds});
       found = found || (gate_.until_failure() &&
-                        HasFinding(results.rounds(place, purpose)));
+                        HasFinding(results.test(place).name(),
+                                   results.rounds(place, purpose)));
     }
     if (found) return probes;
     wants.insert(wants.end(), probes.begin(), probes.end());
@@ -96,7 +99,7 @@ class GateStrategy : public Strategy {
       const std::string& name = results.test(test).name();
       AddRow(results, name, Gather(results, places[name]), report);
     }
-    AddLostTests(places, report);
+    baseline_.AddLostTests(report);
     const auto& rows = report.tests();
     pb::Summary& summary = *report.mutable_summary();
     summary.set_blocking(std::ranges::count_if(rows, &pb::Row::blocking));
@@ -126,9 +129,9 @@ class GateStrategy : public Strategy {
   // A shell that does not find the program has not tested anything.
   std::string WhyNeverRan(const Results& results) const {
     if (!is_command_ || gate_.expect_exit() == kNotFound ||
-        results.tests() == 0)
+        Places(results).empty())
       return "";
-    const Rounds& rounds = results.rounds(0, pb::MEASURE);
+    const Rounds& rounds = results.rounds(Places(results).front(), pb::MEASURE);
     const std::vector<uint32_t> present = rounds.Present(/*gapless=*/false);
     if (present.empty() || std::ranges::any_of(present, [&](uint32_t round) {
           return rounds.at(round, 0).exit_status != kNotFound;
@@ -185,12 +188,16 @@ class GateStrategy : public Strategy {
         cell.fingerprint);
   }
 
-  bool HasFinding(const Rounds& rounds) const {
+  bool HasFinding(const std::string& test, const Rounds& rounds) const {
     const std::vector<uint32_t> present = rounds.Present(/*gapless=*/false);
+    if (present.empty()) return false;
+    const Cell& first = rounds.at(present.front(), 0);
+    if (baseline_.Departs(test, KeyOfRun(first))) return true;
     return std::ranges::any_of(present, [&](uint32_t round) {
       const Cell& cell = rounds.at(round, 0);
-      return Failed(Judged(cell).sample) ||
-             cell.fingerprint != rounds.at(present.front(), 0).fingerprint;
+      return Failed(Judged(cell).sample) || cell.sample.retried ||
+             cell.sample.outcome != first.sample.outcome ||
+             cell.fingerprint != first.fingerprint;
     });
   }
 
@@ -257,7 +264,8 @@ class GateStrategy : public Strategy {
     if (tally.failures() == 0 && tally.passes() > 0)
       row.set_failure_rate_below(RateRuledOutBy(tally.passes()));
     const bool departs =
-        !groups.empty() && Departs(name, groups.front().key, row);
+        !groups.empty() && baseline_.Departs(name, groups.front().key);
+    if (departs) baseline_.NoteDeparture(name, groups.front().key, terms_, row);
     if (departs || (tally.failures() > 0 && tally.failures() == tally.runs())) {
       row.set_verdict(pb::Row::broken);
     } else if (groups.size() > 1 || tally.failures() > 0 ||
@@ -290,46 +298,8 @@ class GateStrategy : public Strategy {
       (*out.add_unstable() = Diagnose(results, groups)).set_test(row.test());
   }
 
-  // Whether the baseline has another result, which it then notes.
-  bool Departs(const std::string& name, const std::string& key,
-               pb::Row& row) const {
-    const pb::Baseline& against = gate_.against();
-    std::string expected = key;
-    if (is_command_ && !against.groups().empty())
-      expected = against.groups().begin()->first;
-    if (against.test_groups().contains(name))
-      expected = against.test_groups().at(name);
-    if (expected == key) return false;
-    row.add_notes(absl::StrCat("differs from the baseline: ", expected,
-                               " there, ", key, " here"));
-    if (is_command_ && !against.cmd().empty() && against.cmd() != terms_.cmd())
-      row.add_notes("the baseline is of another command: " + against.cmd());
-    if (!std::ranges::equal(against.filters(), terms_.filters()) ||
-        !std::ranges::equal(against.outputs(), terms_.outputs()) ||
-        against.with_output() != terms_.with_output())
-      row.add_notes("the baseline was made with other filters or outputs");
-    return true;
-  }
-
-  void AddLostTests(const std::map<std::string, std::vector<uint32_t>>& present,
-                    pb::Report& report) const {
-    const Selection selection(selectors_);
-    const auto& known = gate_.against().test_groups();
-    for (const auto& [name, key] :
-         std::map<std::string, std::string>(known.begin(), known.end())) {
-      if (present.contains(name) ||
-          !(selectors_.empty() || selection.Has(name)))
-        continue;
-      pb::Row& row = *report.add_tests();
-      row.set_test(name);
-      row.set_verdict(pb::Row::silenced);
-      row.set_blocking(true);
-      row.add_notes("the baseline has this test, and the tree does not");
-    }
-  }
-
   pb::Gate gate_;
-  std::vector<std::string> selectors_;
+  BaselineCheck baseline_;
   bool is_command_;
   // What a baseline records of the sweep itself.
   pb::Baseline terms_;

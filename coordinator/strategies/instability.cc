@@ -21,6 +21,9 @@ constexpr std::pair<const char*, const char*> kNoise[] = {
     {"uuid",
      R"((?i)\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}\b)"},
     {"timestamp", R"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d([.,]\d+)?)"},
+    {"timestamp", R"(20\d\d[01]\d[0-3]\d[T_-]?\d{6}([.,]\d+)?)"},
+    {"timestamp",
+     R"(\b([A-Z][a-z]{2},? +)?([A-Z][a-z]{2} +\d+|\d+[ /][A-Z][a-z]{2}[ /]\d{4})[ :]\d\d:\d\d:\d\d([.,]\d+)?(( [A-Z]{3,5})? \d{4}\b)?)"},
     {"timestamp", R"(\b\d{1,2}:\d\d:\d\d([.,]\d+)?)"},
     {"timestamp", R"(\b[12]\d{9}(\d{3}){0,3}(\.\d+)?\b)"},
     {"duration",
@@ -28,6 +31,7 @@ constexpr std::pair<const char*, const char*> kNoise[] = {
     {"duration",
      R"((?i)\b(took|elapsed|duration|time)[ =:]+\d+(\.\d+)?(e-\d+)?)"},
     {"address", R"(\b0x[0-9a-fA-F]{6,16}\b)"},
+    {"address", R"(\b[12]\d{14}\b)"},  // As Python's id() gives it.
     {"pid", R"((?i)\b(p?pid|tid|process|thread)( id)?[ =:#"\x27]*\d+)"},
     {"pid", R"(\[\d{2,7}\]:)"},
 };
@@ -139,6 +143,11 @@ pb::Instability Diagnose(const Results& results,
   Out out;
   out.set_shape(ShapeOf(groups, texts, same_ending));
   out.set_meaning(MeaningOf(out.shape()));
+  if (texts[0] == texts[1] && usual.fingerprint != groups[1].first.fingerprint)
+    *out.mutable_meaning() +=
+        " The kept parts of the output are equal, so the difference lies in "
+        "the middle that was left out, or in what went to stderr instead of "
+        "stdout.";
   out.set_distinct_fingerprints(groups.size());
   for (size_t i = 0; i < std::min(groups.size(), kShownGroups); ++i) {
     Out::Group& shown = *out.add_groups();

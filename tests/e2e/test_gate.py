@@ -46,7 +46,27 @@ def test_a_baseline_is_kept_through_an_unstable_result(project, tmp_path):
     assert project.run("gate", "--against", saved).returncode == 0
 
 
+def test_a_result_that_departs_does_not_replace_the_baseline(project, tmp_path):
+    saved = tmp_path / "baseline.json"
+    shell(project, "echo a", "--save", saved)
+    before = saved.read_text()
+    report = shell(project, "echo b", "--against", saved, "--save", saved, "--until-failure")
+    assert (report.status, saved.read_text()) == (1, before)
+
+
+def test_a_baseline_records_the_folder_and_exit_status_of_its_command(project, tmp_path):
+    project.commit({"tool/it.sh": "cat data; exit 4", "tool/data": "a", "other/data": "b"})
+    saved = tmp_path / "baseline.json"
+    project.run("gate", "--save", saved, "--expect-exit", 4, "--", "sh", "it.sh", cwd="tool")
+    assert json.loads(saved.read_text())["directory"] == "tool"
+    for folder in (".", "other"):
+        assert project.json("gate", "--against", saved, cwd=folder).status == 0
+    report = project.json("gate", "--against", saved, "--", "sh", "../tool/it.sh", cwd="other")
+    assert report.status == 1 and "another folder" in report["notes"][0]
+
+
 @pytest.mark.parametrize("text, cause", [
+    ('{"directory": "a/../.."}', "outside"),
     ("", "JSON"), ("{}", "groups"), ('{"groups": {"0:ab": 1}}', "EXIT:DIGEST"),
     ('{"groups": {"0:a": 1, "0:b": 1}}', "not stable")])
 def test_a_bad_baseline_is_refused(project, text, cause):
@@ -57,6 +77,8 @@ def test_a_bad_baseline_is_refused(project, text, cause):
 def test_a_baseline_of_tests_notices_a_lost_test(project, tmp_path):
     project.commit({**PASSES, "test_more.py": "def test_more(): pass"})
     assert project.json("gate", "--runs", 2, "--save", tmp_path / "b.json").status == 0
+    assert list(json.loads((tmp_path / "b.json").read_text())["test_groups"]) == [
+        "test_it.py::test_it", "test_more.py::test_more"]
     project.write({"test_more.py": None})
     report = project.json("gate", "--runs", 2, "--against", tmp_path / "b.json")
     assert (report.status, report.verdicts) == (1, {"test_it": "ok", "test_more": "silenced"})
@@ -103,6 +125,27 @@ def test_the_proposed_filters_make_it_stable(project):
     report = project.json("gate", *command)
     assert report.status == 0 and report["filters"]
     assert "bad filter" in project.refusal("gate", "--filter", "(?<=a)", "--", "true")
+
+
+@pytest.mark.parametrize("first, second", [
+    ("Sat Jan  2 17:17:17 UTC 2027", "Sun Feb 14 09:01:02 UTC 2028"),
+    ("[02/Jan/2027:17:17:17 +0000]", "[03/Feb/2027:09:01:02 +0000]"),
+    ("run_20270102_171717.log", "run_20270103_090102.log"),
+    ("id 140234234234234", "id 139999234234000")])
+def test_other_spellings_of_noise_are_recognised(project, tmp_path, first, second):
+    script = counting(tmp_path, f"[ $n = 0 ] && echo '{first}' || echo '{second}'")
+    (unstable,) = shell(project, script, "--runs", 2)["unstable"]
+    assert len(unstable["proposed_filters"]) == 1
+
+
+def test_the_elapsed_lines_of_all_runners_are_not_noise(project):
+    assert shell(project, r"""
+        t=$(($$ % 90 + 10))
+        printf '%b\n' "=== 1 xfailed, 2 warnings in 1.${t}s ===" "no tests ran in 0.${t}s" \
+          "Ran 2 tests in 0.0${t}s" "ok  \tshop\t0.0${t}s" "    --- PASS: TestA/b (0.${t}s)" \
+          "test result: ok. 1 passed; finished in 0.${t}s" "[       OK ] A.B ($t ms)" \
+          "    Finished test target(s) in 0.${t}s" "[==========] 1 test ran. ($t ms total)" \
+          "Time:        0.$t s" "   Duration  ${t}ms (tests ${t}ms)" """)["stable"]
 
 
 def test_only_the_test_runners_own_time_is_not_noise(project):
