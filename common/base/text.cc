@@ -1,5 +1,7 @@
 #include "common/base/text.h"
 
+#include <re2/re2.h>
+
 #include <boost/locale/utf.hpp>
 #include <cmath>
 
@@ -108,16 +110,23 @@ std::string Timestamp(absl::Time time) {
 }
 
 absl::StatusOr<double> ParseSeconds(absl::string_view text) {
-  const std::string bare = absl::StrReplaceAll(absl::AsciiStrToLower(text),
-                                               {{" ", ""}, {"min", "m"}});
+  std::string bare =
+      absl::StrReplaceAll(absl::AsciiStrToLower(text), {{" ", ""}});
+  // A unit's name stands for its first letter.
+  RE2::GlobalReplace(&bare,
+                     R"((?:(d)ay|(h)(?:ou)?r|(m)in(?:ute)?|(s)ec(?:ond)?)s?)",
+                     R"(\1\2\3\4)");
   absl::string_view number = bare;
   const double unit = absl::ConsumeSuffix(&number, "d") ? 24 * 3600 : 1;
   double seconds = 0;
   absl::Duration duration;
   if (absl::SimpleAtod(number, &seconds)) {
     seconds *= unit;
-  } else if (absl::ParseDuration(bare, &duration)) {
-    seconds = absl::ToDoubleSeconds(duration);
+  } else {
+    // SimpleAtod leaves the number that it read before it failed.
+    seconds = absl::ParseDuration(bare, &duration)
+                  ? absl::ToDoubleSeconds(duration)
+                  : 0;
   }
   if (seconds > 0 && seconds < 1e10) return seconds;
   return NotA(text, "a length of time above zero, such as 30s, 10m, 2h or 7d");

@@ -6,11 +6,11 @@
 
 #include "absl/strings/str_replace.h"
 #include "agent/exec/capture.h"
+#include "common/base/filters.h"
 #include "common/base/selector.h"
 #include "common/process/process.h"
 #include "common/report/render.h"
 #include "common/rpc/join.h"
-#include "common/base/filters.h"
 
 namespace reprise {
 namespace {
@@ -44,10 +44,13 @@ TEST(TextTest, AShellReadsAShellLineBackAsItsWords) {
 TEST(TextTest, AmountsAreReadAsPeopleWriteThem) {
   EXPECT_EQ(*ParseSeconds("90"), 90);
   EXPECT_EQ(*ParseSeconds("1h 30min"), 5'400);
+  EXPECT_EQ(*ParseSeconds("90 days"), 90 * 86'400);
+  EXPECT_EQ(*ParseSeconds("2 hours 1 minute 5 secs"), 7'265);
   EXPECT_EQ(*ParseSeconds("7D"), 604'800);
   EXPECT_DOUBLE_EQ(*ParsePercent("1.5%"), 0.015);
   EXPECT_EQ(*ParseBytes("1.5 GiB"), 3U << 29);
-  for (const char* bad : {"", "0", "-1", "nan", "inf", "soon"}) {
+  for (const char* bad : {"", "0", "-1", "nan", "inf", "soon", "5x", "2 weeks",
+                          "1 month", "1d12"}) {
     EXPECT_FALSE(ParseSeconds(bad).ok() || ParsePercent(bad).ok() ||
                  ParseBytes(bad).ok())
         << bad;
@@ -124,10 +127,13 @@ TEST(LineFilterTest, WhereTheStreamIsCutChangesNothing) {
   const auto filters = *Filters::Compile({"^a+", "b*$", "c\\sc"});
   std::mt19937 random(2);
   for (int i = 0; i < 2'000; ++i) {
-    const std::string text = Draw(random, "abc \n", 40) + "\n3 passed in 0.12s\n" + Draw(random, "abc \n", 40);
+    const std::string text = Draw(random, "abc \n", 40) +
+                             "\n3 passed in 0.12s\n" +
+                             Draw(random, "abc \n", 40);
     LineFilter filter(filters);
     std::string out;
-    for (size_t at = 0, size; at < text.size(); at += size) out += filter.Feed(text.substr(at, size = 1 + random() % 9));
+    for (size_t at = 0, size; at < text.size(); at += size)
+      out += filter.Feed(text.substr(at, size = 1 + random() % 9));
     out += filter.Feed("", true);
     ASSERT_EQ(out, filters->Apply(text)) << text;
     ASSERT_THAT(out, Not(HasSubstr("0.12s")));
@@ -136,9 +142,13 @@ TEST(LineFilterTest, WhereTheStreamIsCutChangesNothing) {
 
 TEST(LineFilterTest, OnlyARunnersOwnLineLosesItsTime) {
   const auto filters = *Filters::Compile({});
-  EXPECT_EQ(filters->Apply("=== 1 failed, 2 passed in 10.02s ==\n"), filters->Apply("==== 1 failed, 2 passed in 9.98s ===\n"));
-  EXPECT_NE(filters->Apply("2 passed in 0.02s\n"), filters->Apply("3 passed in 0.02s\n"));
-  for (const char* line : {"s", "loaded in 0.12s\n", "job: 2 passed in 0.02s\n"}) EXPECT_EQ(filters->Apply(line), line);
+  EXPECT_EQ(filters->Apply("=== 1 failed, 2 passed in 10.02s ==\n"),
+            filters->Apply("==== 1 failed, 2 passed in 9.98s ===\n"));
+  EXPECT_NE(filters->Apply("2 passed in 0.02s\n"),
+            filters->Apply("3 passed in 0.02s\n"));
+  for (const char* line :
+       {"s", "loaded in 0.12s\n", "job: 2 passed in 0.02s\n"})
+    EXPECT_EQ(filters->Apply(line), line);
 }
 
 }  // namespace
