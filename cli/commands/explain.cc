@@ -39,7 +39,6 @@ absl::StatusOr<int> Explain(Invocation& invocation) {
     return Problem("reprise explain needs a test", "",
                    "give its id, such as tests/test_mail.py::test_send");
   const Settings& settings = invocation.settings;
-  // The runs of reprise.toml are meant for sweeps.
   ASSIGN_OR_RETURN(const int64_t runs,
                    settings.Integer("runs", kDefaultRuns, 10, 10'000));
   ASSIGN_OR_RETURN(const auto submission,
@@ -55,6 +54,15 @@ absl::StatusOr<int> Explain(Invocation& invocation) {
   execution.set_fresh(true);
   execution.set_shuffle(false);
   execution.set_with_output(true);
+  // Local runs inherit it anyway. This way the report can say so.
+  if (const std::string seed = GetEnv("PYTHONHASHSEED");
+      !seed.empty() &&
+      std::ranges::count(execution.environment(), "PYTHONHASHSEED",
+                         &pb::Variable::name) == 0) {
+    pb::Variable& variable = *execution.add_environment();
+    variable.set_name("PYTHONHASHSEED");
+    variable.set_value(seed);
+  }
   const bool takes_all =
       !settings.Has("among") && execution.runner() == "pytest";
   std::ranges::copy(settings.List("among"),

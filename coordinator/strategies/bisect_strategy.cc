@@ -1,17 +1,22 @@
 #include "coordinator/strategies/bisect_strategy.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/exit_status.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/strategies/experiment.h"
 #include "coordinator/strategies/interference.h"
 #include "coordinator/strategies/trials.h"
 #include "coordinator/verdicts/bisection.h"
 #include "coordinator/verdicts/evidence.h"
 #include "coordinator/verdicts/judge.h"
+#include "coordinator/verdicts/rates.h"
 
 namespace reprise {
 namespace {
@@ -20,14 +25,29 @@ constexpr uint32_t kMostRuns = 5'000;
 // The user has seen the symptom, so the ends are run until it must be rarer
 // than this.
 constexpr double kRarest = 0.02;
+constexpr int64_t kMostEndRounds = 160;
 // With which a script tells `git bisect run` to step over a commit.
 constexpr int kCannotTest = 125;
+// So many failures in a row are not those of a flaky test.
+constexpr uint32_t kBrokenRuns = 20;
 
 // A failure from before the test: of the build, an import or the collection.
 bool NeverBegan(const Cell& cell) {
   return Failed(cell.sample) && (cell.exit_status == kCannotTest ||
                                  (cell.sample.wall <= 0 && !cell.timed_out &&
                                   cell.exit_status <= 128));
+}
+
+// Python's way of not building, which may show only once a test or command
+// runs.
+bool FailedToLoad(const Results& results, const Cell& cell) {
+  static const RE2 kPattern(
+      "(?m)^(Syntax|Indentation|Tab|Import|ModuleNotFound)Error: ",
+      RE2::Latin1);
+  return Failed(cell.sample) &&
+         (RE2::PartialMatch(results.summary(cell), kPattern) ||
+          RE2::PartialMatch(results.surroundings.text(cell.fingerprint),
+                            kPattern));
 }
 
 // The whole search, made anew from the runs so far.
@@ -97,6 +117,17 @@ class Search {
     };
     if (std::ssize(pairs) >= kPlainRounds && !found())
       ends = judge(pairs, {0, settings_.threshold(), kRarest});
+    // A sweep lets a test be once it is known to fail on both sides.
+    if (!found() && ends.wanted_rounds <= std::ssize(pairs) && !pairs.empty()) {
+      const Counts counts = reprise::Count(pairs);
+      if (ShownMore(counts.head.failures, counts.head.Ran(),
+                    counts.base.failures, counts.base.Ran())) {
+        ends.verdict = Verdict::kFlaky;
+      } else if (counts.head.failures > 0 && counts.base.passes > 0) {
+        ends.wanted_rounds =
+            static_cast<int>(std::min(kMostEndRounds, 2 * std::ssize(pairs)));
+      }
+    }
     if (ends.wanted_rounds > std::ssize(pairs) &&
         (!found() || std::ssize(pairs) < kPlainRounds))
       wants.push_back(
@@ -112,7 +143,8 @@ class Search {
     } else if (settled) {
       out.set_symptom(ends.verdict == Verdict::kBroken ? "failing" : "flaky");
       unbuilt_is_bad_ = std::ranges::any_of(present, [&](uint32_t round) {
-        return NeverBegan(rounds.at(round, bad_));
+        const Cell& cell = rounds.at(round, bad_);
+        return NeverBegan(cell) || FailedToLoad(results_, cell);
       });
     }
     Count(rounds, bad_);
@@ -127,6 +159,11 @@ class Search {
   void Count(const Rounds& rounds, uint32_t commit) {
     Suspect& suspect = commits_[commit];
     const std::vector<uint32_t> present = rounds.Present(/*gapless=*/true);
+    if (commit != 0 && commit != bad_ && !unbuilt_is_bad_ &&
+        FailedToLoad(results_, rounds.at(0, commit))) {
+      suspect.untestable = true;
+      return;
+    }
     for (const uint32_t round : present) {
       const Cell& cell = rounds.at(round, commit);
       const Sample& good = rounds.at(round, 0).sample;
@@ -151,17 +188,49 @@ class Search {
     return absl::StrCat("commit-", commit);
   }
 
+  void AskMore(uint32_t commit, uint32_t runs) {
+    if (results_.runs() >= kMostRuns) return;
+    pb::Trial trial;
+    trial.set_label(LabelOf(commit));
+    trial.set_exclusive(exclusive_);
+    const auto place = results_.FindTrial(trial.label());
+    Trials trials(results_);
+    trials.Ask(
+        test_, slow_from_ > 0 ? std::vector{0U, commit} : std::vector{commit},
+        trial,
+        runs + (place ? results_.rounds(*place, pb::MEASURE).extent() : 0));
+    wants = trials.wants();
+  }
+
+  // Where a flaky test fails every time, something else is broken, which would
+  // pass for the flake. Gives a commit that has too few runs to tell.
+  std::optional<uint32_t> StepOverBroken() {
+    const Suspect& end = commits_.back();
+    if (out.symptom() != "flaky" ||
+        !ShownMore(kBrokenRuns, kBrokenRuns, end.bad, end.runs))
+      return std::nullopt;
+    std::optional<uint32_t> doubtful;
+    for (uint32_t commit = 1; commit < bad_; ++commit) {
+      Suspect& suspect = commits_[commit];
+      if (suspect.runs == 0 || suspect.bad < suspect.runs) continue;
+      if (suspect.runs < kBrokenRuns) {
+        doubtful = commit;
+      } else {
+        suspect = {.parents = suspect.parents, .untestable = true};
+      }
+    }
+    return doubtful;
+  }
+
   void Narrow() {
-    std::vector<uint32_t> made(commits_.size());
     for (uint32_t commit = 1; commit < bad_; ++commit) {
       const auto place = results_.FindTrial(LabelOf(commit));
-      if (!place) continue;
-      Count(results_.rounds(*place, pb::MEASURE), commit);
-      made[commit] = results_.rounds(*place, pb::MEASURE).extent();
+      if (place) Count(results_.rounds(*place, pb::MEASURE), commit);
     }
+    const std::optional<uint32_t> doubtful = StepOverBroken();
     const Belief belief = Weigh(commits_, /*noisy=*/slow_from_ > 0);
     out.set_confidence(belief.confidence);
-    if (belief.confidence >= settings_.confidence()) {
+    if (!doubtful && belief.confidence >= settings_.confidence()) {
       out.set_culprit(At(belief.culprit).id());
       out.set_subject(At(belief.culprit).subject());
       for (const uint32_t commit : belief.also_possible)
@@ -175,20 +244,15 @@ class Search {
     doubt = absl::StrCat("No commit is likely enough. The likeliest is ",
                          At(belief.culprit).id(), ", at ",
                          FormatPercent(belief.confidence), ".");
-    if (!belief.next || results_.runs() >= kMostRuns) return;
-    pb::Trial trial;
-    trial.set_label(LabelOf(*belief.next));
-    trial.set_exclusive(exclusive_);
-    // Slots that would be idle cost nothing.
-    const uint32_t runs =
-        std::clamp(exclusive_ ? 1 : results_.surroundings.slots, belief.runs,
-                   4 * belief.runs);
-    Trials trials(results_);
-    trials.Ask(test_,
-               slow_from_ > 0 ? std::vector{0U, *belief.next}
-                              : std::vector{*belief.next},
-               trial, made[*belief.next] + runs);
-    wants = trials.wants();
+    if (doubtful) {
+      const uint32_t runs = commits_[*doubtful].runs;
+      AskMore(*doubtful, std::min(runs + 1, kBrokenRuns - runs));
+    } else if (belief.next) {
+      // Slots that would be idle cost nothing.
+      AskMore(*belief.next,
+              std::clamp(exclusive_ ? 1 : results_.surroundings.slots,
+                         belief.runs, 4 * belief.runs));
+    }
   }
 
   const pb::Bisect& settings_;

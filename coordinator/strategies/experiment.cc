@@ -44,13 +44,19 @@ bool Experiment::Differs(const Cell& cell) const {
 }
 
 std::optional<std::vector<uint32_t>> Experiment::Differing(
-    const pb::Trial& trial, uint32_t rounds) {
+    const pb::Trial& trial, uint32_t rounds, Change change) {
   const Trials::Runs runs = trials_.Ask(test_, {0}, trial, rounds);
   if (!runs.complete) return std::nullopt;
   std::vector<uint32_t> differing;
   for (uint32_t round = 0; round < rounds; ++round) {
     if (Differs(runs.cells[round])) differing.push_back(round);
   }
+  const auto only_output =
+      std::ranges::stable_partition(differing, [&](uint32_t round) {
+        return runs.cells[round].sample.outcome != usual_.sample.outcome;
+      });
+  if (change == Change::kOutcome)
+    differing.erase(only_output.begin(), only_output.end());
   return differing;
 }
 

@@ -28,9 +28,12 @@ class Experiment {
   pb::Trial Variant(const std::string& label) const;
   bool Differs(const Cell& cell) const;
 
+  enum class Change { kOutcome, kAny };
   // The rounds among the first `rounds` that differ from the usual result.
+  // Those with another outcome come first.
   std::optional<std::vector<uint32_t>> Differing(const pb::Trial& trial,
-                                                 uint32_t rounds);
+                                                 uint32_t rounds,
+                                                 Change change = Change::kAny);
 
   struct Finding {
     bool shown = false;

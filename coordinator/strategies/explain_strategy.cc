@@ -1,11 +1,15 @@
 #include "coordinator/strategies/explain_strategy.h"
 
 #include <algorithm>
+#include <functional>
+#include <optional>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/exit_status.h"
 #include "common/base/text.h"
+#include "coordinator/strategies/disagreement.h"
 #include "coordinator/strategies/polluter.h"
 
 namespace reprise {
@@ -17,8 +21,6 @@ using Finding = Experiment::Finding;
 constexpr uint32_t kPlainRuns = 5;
 // For a factor that changes the result only by chance.
 constexpr uint32_t kChanceRuns = 10;
-constexpr uint32_t kRunsOnAnAgent = 6;
-constexpr size_t kMostAgents = 16;
 
 // The whole inquiry, made anew from the runs so far. Each step is false while
 // it lacks runs.
@@ -147,73 +149,29 @@ class Inquiry {
 
   // Where agents disagree, `control` is tied to one of them.
   bool Agents(pb::Trial& control) {
-    const std::vector<std::string>& present = results_.surroundings.agents;
-    std::vector<std::string> names;
-    for (uint32_t place = results_.tests(); place < results_.tests_and_trials();
-         ++place) {
-      const pb::Trial& trial = results_.test(place).trial();
-      if (trial.label() == "agent-" + trial.agent())
-        names.push_back(trial.agent());
-    }
-    if (names.empty() && !results_.FindTrial(control.label()))
-      names.assign(present.begin(),
-                   present.begin() + static_cast<int64_t>(std::min(
-                                         present.size(), kMostAgents)));
-    if (names.size() < 2) {
-      Clear("agent", 0, "there is only one");
+    const std::optional<Disagreement> found =
+        CompareAgents(results_, trials_, test_, control);
+    if (!found) return false;
+    if (found->odd.empty()) {
+      Clear("agent", found->runs, found->runs == 0 ? "there is only one" : "");
       return true;
     }
-    std::map<std::string, std::vector<Cell>> cells;
-    bool complete = true;
-    for (const std::string& name : names) {
-      pb::Trial trial = control;
-      trial.set_label("agent-" + name);
-      trial.set_agent(name);
-      const Trials::Runs runs = trials_.Ask(test_, {0}, trial, kRunsOnAnAgent);
-      if (runs.complete) cells[name] = runs.cells;
-      complete &= runs.complete || std::ranges::count(present, name) == 0;
-    }
-    if (complete) CompareAgents(cells, control);
-    return complete;
-  }
-
-  void CompareAgents(const std::map<std::string, std::vector<Cell>>& cells,
-                     pb::Trial& control) {
-    const auto home = std::ranges::max_element(cells, {}, [](const auto& it) {
-      return std::ranges::count_if(
-          it.second, [](const Cell& cell) { return Passed(cell.sample); });
-    });
-    std::vector<std::string> odd;
-    Finding finding;
-    for (const auto& [name, runs] : cells) {
-      const auto differs = [&](const Cell& it) {
-        const Cell& usual = home->second.front();
-        return it.fingerprint != usual.fingerprint ||
-               it.sample.outcome != usual.sample.outcome;
-      };
-      const auto here =
-          static_cast<uint32_t>(std::ranges::count_if(runs, differs));
-      const auto there =
-          static_cast<uint32_t>(std::ranges::count_if(home->second, differs));
-      if (!ShownMore(here, kRunsOnAnAgent, there, kRunsOnAnAgent)) continue;
-      odd.push_back(name);
-      finding.counts.set_runs(finding.counts.runs() + kRunsOnAnAgent);
-      finding.counts.set_differing(finding.counts.differing() + here);
-      finding.counts.set_control_runs(kRunsOnAnAgent);
-      finding.label = "agent-" + name;
-      finding.example = runs.front();
-    }
-    if (odd.empty()) return Clear("agent", kRunsOnAnAgent * cells.size());
-    Name("agent", finding,
-         absl::StrCat("on ", absl::StrJoin(odd, ", "), ", unlike on ",
-                      home->first, ","),
-         home->second.front());
-    control.set_agent(home->first);
+    Name("agent", found->finding,
+         absl::StrCat("on ", absl::StrJoin(found->odd, ", "), ", unlike on ",
+                      found->home, ","),
+         found->usual);
+    control.set_agent(found->home);
+    return true;
   }
 
   // Varies one seed until a run differs, and then holds it at that value.
   bool Seeds(bool hash) {
     const std::string factor = hash ? "hash-seed" : "random";
+    if (hash && std::ranges::count(spec_.execution().environment(),
+                                   "PYTHONHASHSEED", &pb::Variable::name) > 0) {
+      Clear(factor, 0, "PYTHONHASHSEED is set");
+      return true;
+    }
     pb::Trial scan = experiment_.Variant(factor);
     hash ? scan.set_hash_seed(pb::Trial::VARIED)
          : scan.set_random_seed(pb::Trial::VARIED);
@@ -295,22 +253,29 @@ class Inquiry {
                 : "there is no other test");
       return true;
     }
-    const std::span<const uint32_t> tests = pollution->tests;
-    std::string names =
-        absl::StrJoin(tests.first(std::min<size_t>(tests.size(), 10)), ", ",
-                      [&](std::string* text, uint32_t test) {
-                        *text += results_.test(test).name();
-                      });
-    if (tests.size() > 10)
-      absl::StrAppend(&names, " and ", tests.size() - 10, " more");
+    const std::vector<uint32_t>& tests = pollution->tests;
     Name("order", pollution->finding,
-         absl::StrCat("after ", names,
+         absl::StrCat("after ", NamesOf(tests),
                       tests.size() > 1 ? " together"
                       : tests.front() < test_
                           ? ", which usually runs before it,"
                           : ", which usually runs after it,"),
          experiment_.usual());
+    if (!pollution->others.empty())
+      absl::StrAppend(out.mutable_causes()->rbegin()->mutable_detail(),
+                      "; it also differs after ", NamesOf(pollution->others));
     return true;
+  }
+
+  std::string NamesOf(std::span<const uint32_t> tests) const {
+    const auto shown = tests.first(std::min<size_t>(tests.size(), 10));
+    std::string names =
+        absl::StrJoin(shown, ", ", [&](std::string* text, uint32_t test) {
+          *text += results_.test(test).name();
+        });
+    if (tests.size() > shown.size())
+      absl::StrAppend(&names, " and ", tests.size() - shown.size(), " more");
+    return names;
   }
 
   const pb::SweepSpec& spec_;
@@ -332,6 +297,8 @@ class ExplainStrategy : public Strategy {
     *spec_.mutable_explain() = spec.explain();
     spec_.mutable_execution()->set_runner(spec.execution().runner());
     *spec_.mutable_execution()->mutable_suites() = spec.execution().suites();
+    for (const pb::Variable& variable : spec.execution().environment())
+      spec_.mutable_execution()->add_environment()->set_name(variable.name());
   }
 
   absl::Status Admit(const Results& results) const override {

@@ -12,6 +12,8 @@ struct Pollution {
   // order does.
   std::vector<uint32_t> tests;
   Experiment::Finding finding;
+  // Further tests, each of which does so by itself. There may be more.
+  std::vector<uint32_t> others;
   // How many orders were tried.
   uint32_t orders = 0;
 };

@@ -49,7 +49,7 @@ Posterior Infer(std::span<const Suspect> commits,
     if (commits[commit].runs > 0) tested.push_back(commit);
   }
   std::vector<std::pair<Rate, Rate>> rates(commits.size(),
-                                           {{1, 1}, {noisy ? 1 : 0.1, 5}});
+                                           {{1, 1}, {1, noisy ? 5.0 : 15.0}});
   std::vector<double> logs(commits.size(), -HUGE_VAL);
   for (size_t culprit = 1; culprit < commits.size(); ++culprit) {
     auto& [after, before] = rates[culprit];
@@ -93,6 +93,26 @@ void NameCulprit(std::span<const Suspect> commits,
   }
 }
 
+// A guess at the chance that each commit can be tested. Those that cannot come
+// in stretches, so the search leaves one in ever longer steps.
+std::vector<double> Prospects(std::span<const Suspect> commits) {
+  std::vector<double> distances(commits.size(), 1e9);
+  for (size_t at = 0; at < commits.size(); ++at) {
+    if (at > 0) distances[at] = distances[at - 1] + 1;
+    if (commits[at].untestable) distances[at] = 0;
+  }
+  for (size_t at = commits.size() - 1; at-- > 0;)
+    distances[at] = std::min(distances[at], distances[at + 1] + 1);
+  const auto met =
+      static_cast<double>(std::ranges::count_if(commits, &Suspect::untestable));
+  std::vector<double> prospects(commits.size(), 1);
+  for (size_t at = 0; at < commits.size(); ++at) {
+    if (commits[at].runs == 0)
+      prospects[at] = distances[at] / (distances[at] + 4 * met);
+  }
+  return prospects;
+}
+
 }  // namespace
 
 Belief Weigh(std::span<const Suspect> commits, bool noisy) {
@@ -108,7 +128,8 @@ Belief Weigh(std::span<const Suspect> commits, bool noisy) {
   const double if_bad = 1 - std::pow(1 - posterior.bad_rate, belief.runs);
   const double if_good = 1 - std::pow(1 - posterior.good_rate, belief.runs);
   std::vector<double> bad(commits.size());
-  double most = 1e-9;
+  const std::vector<double> prospects = Prospects(commits);
+  double most = 1e-12;
   for (uint32_t commit = 1; commit + 1 < commits.size(); ++commit) {
     if (commits[commit].parents.size() == 1) {
       bad[commit] =
@@ -121,8 +142,8 @@ Belief Weigh(std::span<const Suspect> commits, bool noisy) {
     const double p = bad[commit];
     const double information = Entropy(p * if_bad + (1 - p) * if_good) -
                                p * Entropy(if_bad) - (1 - p) * Entropy(if_good);
-    if (commits[commit].untestable || information <= most) continue;
-    most = information;
+    if (information * prospects[commit] <= most) continue;
+    most = information * prospects[commit];
     belief.next = commit;
   }
   return belief;

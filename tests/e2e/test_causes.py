@@ -1,6 +1,7 @@
 """explain and bisect."""
 
 import shlex
+import sys
 
 import pytest
 from support import PASSES, eventually, needs
@@ -23,7 +24,7 @@ def factors(report):
         seen.append(1)
         assert (len(seen), time.localtime(0).tm_hour) == (1, 0)
         assert codecs.lookup(locale.getpreferredencoding()).name == "utf-8"
-        assert random.Random().random() < 0.5 or True and random.random() < 0.1""")])
+        assert random.Random().random() < 0.5""")])
 def test_the_factors_are_named_with_commands_that_reproduce_them(project, found, body):
     project.env.update(TZ="UTC", LC_ALL="C.UTF-8")
     report = explain(project, {
@@ -47,6 +48,12 @@ def test_chance_from_elsewhere_is_not_blamed_on_a_factor(project):
     assert report["unexplained"] and len(factors(report)) <= 1
 
 
+def test_a_hash_seed_that_the_user_set_is_not_cleared(project):
+    project.commit(PASSES)
+    report = project.json("explain", "--", "true", env={"PYTHONHASHSEED": "0"})
+    assert {"factor": "hash-seed", "runs": 0, "note": "PYTHONHASHSEED is set"} in report["cleared"]
+
+
 def test_a_parallel_copy(project, tmp_path):
     project.commit(PASSES)
     report = project.json("explain", "--", "flock", "-n", tmp_path / "lock", "sleep", 0.05)
@@ -61,6 +68,7 @@ def test_load(project):
     assert factors(project.json("explain", "--", "sh", "it.sh")) == ["load"]
 
 
+@pytest.mark.slow
 def test_a_polluter_among_a_thousand_that_runs_later_and_has_a_cleaner(project):
     files = {f"test_z{n}.py": f"""
         import pytest, state
@@ -121,6 +129,12 @@ def test_bisect_steps_over_commits_that_do_not_import(project):
     report = bisect(project, made, "test_it.py::test_it")
     assert (report.status, report["symptom"], report["culprit"]) == (1, "failing", made[6])
     assert any(probe["stepped_over"] for probe in report["probes"])
+
+
+def test_bisect_steps_over_commits_whose_script_does_not_parse(project):
+    made = commits(project, [{"it.py": "(" if n in (3, 4) else f"assert {n < 6}"}
+                             for n in range(9)])
+    assert bisect(project, made, "--", sys.executable, "it.py")["culprit"] == made[6]
 
 
 def test_bisect_is_unsure_where_the_commits_before_do_not_build(project):

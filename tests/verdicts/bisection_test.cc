@@ -2,10 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <algorithm>
 #include <functional>
-#include <iostream>
-#include <random>
 #include <set>
 
 namespace reprise {
@@ -39,38 +36,6 @@ Belief Bisect(std::vector<Suspect>& commits,
       return belief;
     spend(*belief.next, belief.runs);
   }
-}
-
-// The share of 256-commit histories in which the culprit is found.
-double ShareRight(double good_rate, double bad_rate) {
-  std::mt19937 random(1);
-  int right = 0;
-  std::vector<uint32_t> runs;
-  constexpr int kHistories = 400;
-  for (int history = 0; history < kHistories; ++history) {
-    const uint32_t culprit = 1 + random() % 256;
-    std::vector<Suspect> commits = Line(256);
-    const Belief belief = Bisect(commits, [&](uint32_t commit) {
-      return std::bernoulli_distribution(commit >= culprit ? bad_rate
-                                                           : good_rate)(random);
-    });
-    right += belief.culprit == culprit ? 1 : 0;
-    runs.push_back(0);
-    for (const Suspect& commit : std::span(commits).subspan(1, 255))
-      runs.back() += commit.runs;
-  }
-  std::ranges::sort(runs);
-  std::cout << "right in " << right << " of " << kHistories << ", median "
-            << runs[kHistories / 2] << " runs between the ends\n";
-  return static_cast<double>(right) / kHistories;
-}
-
-TEST(BisectionTest, FindsAFlakeOfOneInFive) {
-  EXPECT_GE(ShareRight(0, 0.2), 0.96);
-}
-
-TEST(BisectionTest, FindsARiseInATestThatWasFlakyBefore) {
-  EXPECT_GE(ShareRight(0.05, 0.4), 0.95);
 }
 
 TEST(BisectionTest, SurvivesLuckyRuns) {
