@@ -14,6 +14,10 @@ SELECT number, sweeps, tests, newest FROM history_projects WHERE name = ?;
 -- name: history_projects
 SELECT name, sweeps, tests, newest FROM history_projects ORDER BY newest DESC, name;
 
+-- name: scheduled_since
+SELECT 1 FROM sweeps
+WHERE submitter GLOB 'schedule:*' AND project = ?1 AND created >= ?2 AND NOT running LIMIT 1;
+
 -- name: add_history_arm
 INSERT INTO history_arms (project, commit_id, counts, record) VALUES (?, ?, ?, ?);
 -- name: first_arm_of_commit

@@ -10,6 +10,9 @@
 namespace reprise {
 namespace {
 
+// How long a schedule's last night keeps it in charge of a project's standings.
+constexpr int64_t kScheduledSeconds = int64_t{30} * 24 * 3600;
+
 // An arm of the sweep that is being added.
 struct StoredArm {
   int64_t number = 0;
@@ -30,7 +33,7 @@ std::string Aside(const pb::Execution& execution, const pb::Arm& arm) {
 
 StoredArm AddArm(Database& database, int64_t project,
                  const pb::Execution& execution, const pb::Arm& arm,
-                 const pb::Report& report) {
+                 const pb::Report& report, bool unscheduled) {
   pb::TestHistory::Point point;
   point.set_sweep(report.id());
   point.set_created(report.summary().created());
@@ -38,6 +41,7 @@ StoredArm AddArm(Database& database, int64_t project,
   point.set_label(arm.label());
   point.set_commit(absl::BytesToHexString(arm.source().commit()));
   point.set_aside(Aside(execution, arm));
+  if (unscheduled && point.aside().empty()) point.set_aside("unscheduled");
   StoredArm stored{.counts = point.aside().empty()};
   database.Execute("add_history_arm", project, point.commit(), stored.counts,
                    point);
@@ -98,11 +102,18 @@ void AddRows(Database& database, const pb::Execution& execution,
   database.Execute("count_sweep", execution.project(), created);
   const int64_t project = ProjectNumber(database, execution.project());
   const auto& arms = execution.arms();
-  const StoredArm base =
-      arms.size() > 1 ? AddArm(database, project, execution, arms[0], report)
-                      : StoredArm();
+  const StoredArm base = arms.size() > 1 ? AddArm(database, project, execution,
+                                                  arms[0], report, false)
+                                         : StoredArm();
+  // Where a schedule follows the project, any other head may be a change that
+  // is never merged. A base is what changes start from.
+  const bool unscheduled = !report.summary().has_schedule() &&
+                           database
+                               .Query("scheduled_since", execution.project(),
+                                      created - kScheduledSeconds)
+                               .Next();
   const StoredArm head =
-      AddArm(database, project, execution, *arms.rbegin(), report);
+      AddArm(database, project, execution, *arms.rbegin(), report, unscheduled);
   int added = 0;
   for (const pb::Row& row : report.tests()) {
     if (row.mode() == "import" || row.base().runs() + row.head().runs() == 0)

@@ -1,5 +1,8 @@
 """`reprise history`, on real sweeps."""
 
+import sqlite3
+from contextlib import closing
+
 from support import BREAK, LIB
 
 TEST = "test_it.py::test_it"
@@ -47,3 +50,32 @@ def test_a_fleet_keeps_each_project_apart_and_from_other_tokens(project, fleet):
     assert "has no history" in project.refusal("history", "--project", "shop", "sh run.sh",
                                                env=viewer)
     assert "role view" in project.refusal("history", env={"REPRISE_JOIN": fleet.token("agent")})
+
+
+def test_a_store_of_the_first_format_opens_whole(project, fleet):
+    """The second format only added tables, so dropping those gives the first."""
+    agent = fleet.agent("one")
+    project.history({"run.sh": "true"}, {"run.sh": "echo wrong; false"})
+    sweep = project.sweep("--", "sh", "run.sh", runs=6)["id"]
+    agent.terminate()
+    agent.wait()
+    running = fleet.submit("--", "true")
+
+    def everything():
+        return [project.json(*words) for words in (
+            ["list"], ["show", sweep], ["history", "sh run.sh"],
+            ["token list", "--data", fleet.data])]
+
+    before = everything()
+    fleet.crash()
+    with closing(sqlite3.connect(fleet.data / "reprise.db", isolation_level=None)) as store:
+        first = {"sweeps", "documents", "participants", "runs", "outputs", "costs", "tokens"}
+        tables = store.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        for name in {name for name, in tables} - first:
+            store.execute(f"DROP TABLE {name}")
+        store.execute("PRAGMA user_version = 1")
+    fleet.serve()
+    assert everything() == before
+    assert "wrong" in project.run("rerun", sweep).stdout
+    fleet.agent("two")
+    assert project.json("watch", running).passes == (2, 2)

@@ -11,6 +11,7 @@
 #include "coordinator/store/database.h"
 #include "coordinator/store/standing.h"
 #include "coordinator/store/store.h"
+#include "coordinator/store/tokens.h"
 
 namespace reprise {
 
@@ -170,6 +171,19 @@ TEST_F(HistoryTest, FileLeavesTheRankingOnceItIsCollected) {
   Gate("a", {{"t/a.py", 20}, {"t/b.py", 20}});
   Gate("b", {{"t/a.py::x", 0}, {"t/b.py", 20}});
   EXPECT_THAT(Ranked(), ElementsAre("t/b.py"));
+}
+
+TEST_F(HistoryTest, ProposedChangesDoNotCountWhereAScheduleRuns) {
+  pb::SweepSpec night = GateOn("main");
+  night.mutable_execution()->set_submitter(ScheduleTokenName("n", "1"));
+  pb::Report report = ReportOf({{"flaky", 10}, {"sound", 0}});
+  report.mutable_summary()->set_schedule("n");
+  End(night, report);
+  Gate("branch", {{"flaky", 0}, {"sound", 20}});
+  EXPECT_THAT(Ranked(), ElementsAre("flaky"));
+  now_ += int64_t{31} * 24 * 3600;
+  Gate("later", {{"flaky", 0}, {"sound", 20}});
+  EXPECT_THAT(Ranked(), ElementsAre("sound"));
 }
 
 TEST_F(HistoryTest, TokenSeesOnlyItsProjects) {
