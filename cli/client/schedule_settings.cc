@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "cli/client/run_settings.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -57,6 +59,17 @@ absl::Status ReadOptions(const Settings& settings, pb::Schedule& schedule) {
     }
   }
   return absl::OkStatus();
+}
+
+// So that a slip is refused now, and not in the night.
+absl::Status CheckValues(const Settings& settings) {
+  for (const auto& [name, most] :
+       {std::pair("threshold", 100.0), {"rule-out", 1.0}})
+    RETURN_IF_ERROR(settings.Percent(name, 0, most).status());
+  RETURN_IF_ERROR(settings.Integer("runs", 1, 1, kMaxRuns / 2).status());
+  RETURN_IF_ERROR(settings.Integer("expect-exit", 0, 0, 255).status());
+  pb::SweepSpec unused;
+  return ReadRunSettings(settings, /*remote=*/true, unused);
 }
 
 // As a checkout of that repository would have it.
@@ -142,6 +155,8 @@ absl::StatusOr<pb::Schedule> ReadSchedule(const Invocation& invocation) {
   schedule.set_explain(explain);
   schedule.set_patience_seconds(patience);
   RETURN_IF_ERROR(ReadOptions(settings, schedule));
+  RETURN_IF_ERROR(CheckOptions(schedule));
+  RETURN_IF_ERROR(CheckValues(settings));
   return schedule;
 }
 

@@ -1,13 +1,18 @@
 #include "coordinator/nightly/changes.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/base/selector.h"
 #include "common/base/text.h"
 #include "coordinator/verdicts/rates.h"
 
@@ -65,13 +70,21 @@ std::string Times(const pb::Row& row) {
       FormatSeconds(row.head().p50_seconds()), row.p50_ratio());
 }
 
-std::optional<Symptom> SymptomOf(const pb::Row& row,
-                                 const pb::Instability* instability) {
-  const pb::Tally& head = row.head();
-  if (row.blocking() && row.verdict() == pb::Row::silenced)
+// What only the comparison with base shows.
+std::optional<Symptom> SymptomAgainstBase(const pb::Row& row) {
+  if (!row.blocking()) return std::nullopt;
+  if (row.verdict() == pb::Row::silenced)
     return Symptom{pb::Change::silenced, 0, "it is skipped or gone"};
-  if (row.blocking() && row.verdict() == pb::Row::masked)
+  if (row.verdict() == pb::Row::masked)
     return Symptom{pb::Change::masked, 0, Times(row)};
+  if (row.verdict() == pb::Row::slower)
+    return Symptom{pb::Change::slower, 0, Times(row)};
+  return std::nullopt;
+}
+
+std::optional<Symptom> SymptomOfRuns(const pb::Row& row,
+                                     const pb::Instability* instability) {
+  const pb::Tally& head = row.head();
   if (head.failures() > 0) {
     return Symptom{head.passes() > 0 ? pb::Change::flaky : pb::Change::broken,
                    head.failures(),
@@ -81,7 +94,7 @@ std::optional<Symptom> SymptomOf(const pb::Row& row,
                                     ? ""
                                     : ": " + head.failure_kinds(0).summary())};
   }
-  if (!row.blocking()) return std::nullopt;
+  if (!row.blocking() || SymptomAgainstBase(row)) return std::nullopt;
   if (row.verdict() == pb::Row::flaky && head.retried() > 0) {
     return Symptom{
         pb::Change::flaky, head.retried(),
@@ -99,8 +112,6 @@ std::optional<Symptom> SymptomOf(const pb::Row& row,
                      " in ", Plural(head.runs(), "run"),
                      Disagreement(instability))};
   }
-  if (row.verdict() == pb::Row::slower)
-    return Symptom{pb::Change::slower, 0, Times(row)};
   // It does not build, or differs from the baseline.
   return Symptom{head.runs() == 0 ? pb::Change::broken : pb::Change::unstable,
                  head.runs(), absl::StrJoin(row.notes(), "; ")};
@@ -163,6 +174,37 @@ std::optional<std::string> Recovery(const pb::Row& row, bool fixed_base,
   return std::nullopt;
 }
 
+// By test and IsOfRuns: a test may be slower and flaky at once, and get over
+// each by itself.
+using Findings = std::map<std::pair<std::string, bool>, pb::Finding>;
+
+// A file or folder that cannot be collected has a row in place of its tests'.
+// Their findings wait for them, and its own ends when they are back. The other
+// findings without a row are of tests that are gone.
+void SettleAbsent(const pb::Report& report, const Findings& absent,
+                  Changes& changes, pb::ScheduleMemory& memory) {
+  if (absent.empty()) return;
+  std::vector<std::string> failing;
+  absl::flat_hash_set<absl::string_view> collected;
+  for (const pb::Row& row : report.tests()) {
+    if (row.head().failures() > 0 && row.head().passes() == 0)
+      failing.push_back(row.test());
+    if (row.head().runs() == 0) continue;
+    for (const absl::string_view holder : SelectorsOf(row.test()))
+      collected.insert(holder);
+  }
+  const Selection hidden(failing);
+  for (const auto& [key, finding] : absent) {
+    if (hidden.Has(finding.test())) {
+      *memory.add_findings() = finding;
+    } else if (finding.kind() == pb::Change::broken &&
+               collected.contains(finding.test())) {
+      changes.push_back(ChangeOf(pb::Change::recovered, finding.test(),
+                                 "its tests are collected again"));
+    }
+  }
+}
+
 }  // namespace
 
 bool IsFinding(const pb::Change& change) {
@@ -175,20 +217,31 @@ Changes CompareTests(const pb::Report& report, const pb::Night& night,
   std::map<std::string, const pb::Instability*> unstable;
   for (const pb::Instability& it : report.gate().unstable())
     unstable[it.test()] = &it;
-  // A test may be slower and flaky at once, and get over each by itself.
-  std::map<std::pair<std::string, bool>, pb::Finding> known;
+  Findings known;
   for (pb::Finding& it : *memory.mutable_findings())
     known[{it.test(), IsOfRuns(it.kind())}] = std::move(it);
   memory.clear_findings();
 
   Changes changes;
   for (const pb::Row& row : report.tests()) {
-    const auto symptom = SymptomOf(
-        row, unstable.contains(row.test()) ? unstable.at(row.test()) : nullptr);
+    // Between a commit and itself, a difference is chance.
+    const auto against_base = !night.base().empty() &&
+                                      night.base() == night.commit() &&
+                                      row.has_base()
+                                  ? std::nullopt
+                                  : SymptomAgainstBase(row);
+    const bool hushed =
+        against_base && against_base->kind != pb::Change::slower;
+    const auto instability = unstable.find(row.test());
+    const auto in_runs = SymptomOfRuns(
+        row, instability == unstable.end() ? nullptr : instability->second);
     for (const bool of_runs : {true, false}) {
+      const std::optional<Symptom>& symptom = of_runs ? in_runs : against_base;
       auto earlier = known.extract({row.test(), of_runs});
       pb::Finding finding = earlier ? earlier.mapped() : pb::Finding();
-      if (symptom && IsOfRuns(symptom->kind) == of_runs) {
+      // A test that was masked or silenced has not recovered.
+      if (!symptom && (!earlier || (of_runs && hushed))) continue;
+      if (symptom) {
         if (!earlier || IsNews(finding, *symptom, row, fixed_base)) {
           changes.push_back(
               ChangeOf(symptom->kind, row.test(), symptom->detail));
@@ -199,10 +252,6 @@ Changes CompareTests(const pb::Report& report, const pb::Night& night,
           finding.set_commit(night.commit());
         }
         Count(*symptom, row, finding);
-      } else if (!earlier ||
-                 (of_runs && symptom && symptom->kind != pb::Change::slower)) {
-        // A test that was masked or silenced has not recovered.
-        continue;
       } else if (const auto how = Recovery(row, fixed_base, finding)) {
         changes.push_back(ChangeOf(pb::Change::recovered, row.test(), *how));
         continue;
@@ -210,6 +259,7 @@ Changes CompareTests(const pb::Report& report, const pb::Night& night,
       *memory.add_findings() = std::move(finding);
     }
   }
+  SettleAbsent(report, known, changes, memory);
   memory.set_commit(night.commit());
   return changes;
 }
@@ -239,8 +289,9 @@ Changes CompareFreezes(const std::vector<pb::Freeze>& freezes,
 
 Changes CompareErrors(const std::string& error, absl::Time now,
                       pb::ScheduleMemory& memory) {
-  // The lines after the first hold logs, which differ from night to night.
-  const std::string gist = error.substr(0, error.find('\n'));
+  // The agent, and the logs after the first line, differ from night to night.
+  std::string gist = error.substr(0, error.find('\n'));
+  RE2::Replace(&gist, "^on .*?: ", "");
   const bool is_new = std::exchange(*memory.mutable_error(), gist) != gist;
   if (!is_new &&
       (error.empty() ||

@@ -127,16 +127,43 @@ absl::Status Clone::Fetch(const std::string& url, bool default_branch) {
   return FetchInto({git(), url}, default_branch);
 }
 
-absl::Status Clone::FetchSubmodules(const std::string& url,
-                                    const std::string& commit,
-                                    const std::vector<std::string>& allowed) {
+absl::Status Clone::FetchParts(const std::string& url,
+                               const std::string& commit,
+                               const std::vector<std::string>& allowed) {
   int budget = kMaxSubmodules;
   return FetchBelow({git(), url}, commit, allowed, budget);
+}
+
+absl::Status Clone::FetchLargeFiles(const Remote& remote,
+                                    const std::string& commit) const {
+  if (!Git(remote.git,
+           {"grep", "-qF", "filter=lfs", commit, "--", ":(top)*.gitattributes"})
+           .ok()) {
+    return absl::OkStatus();
+  }
+  const std::string what = "cannot fetch the Git LFS files of " + remote.url;
+  if (!FindProgram("git-lfs", GetEnv("PATH"), "/")) {
+    return Problem(what, "the coordinator has no git-lfs", "install it there");
+  }
+  // Git LFS would take another server from a .lfsconfig in either of these.
+  RETURN_IF_ERROR(RemoveAll(remote.git / "index"));
+  RETURN_IF_ERROR(ReplaceFile(remote.git / "HEAD", "ref: refs/heads/none\n"));
+  const std::string url =
+      (absl::StartsWith(remote.url, "/") ? "file://" : "") + remote.url;
+  const absl::Status status =
+      Git(remote.git,
+          {"-c", "remote.origin.url=" + url, "lfs", "fetch", "origin", commit})
+          .status();
+  if (!absl::IsUnavailable(status)) return status;
+  return Problem(what, status.message(),
+                 "check that `git lfs fetch` works from the coordinator's "
+                 "account, with no prompt");
 }
 
 absl::Status Clone::FetchBelow(const Remote& parent, const std::string& commit,
                                const std::vector<std::string>& allowed,
                                int& budget) const {
+  RETURN_IF_ERROR(FetchLargeFiles(parent, commit));
   const auto config = Git(parent.git, {"config", "-z", "--list", "--blob",
                                        commit + ":.gitmodules"});
   if (absl::IsUnavailable(config.status())) return absl::OkStatus();
@@ -189,9 +216,21 @@ absl::StatusOr<std::string> Clone::Resolve(const std::string& name) const {
                  "remove the schedule, and add it with another");
 }
 
-bool Clone::HaveCommonAncestor(const std::string& one,
-                               const std::string& other) const {
-  return Git(git(), {"merge-base", one, other}).ok();
+std::vector<std::string> Clone::Range(const std::string& good,
+                                      const std::string& bad) const {
+  const std::string listed =
+      Git(git(), {"rev-list", "--max-count=2000", good + ".." + bad})
+          .value_or("");
+  std::vector<std::string> commits =
+      absl::StrSplit(listed, '\n', absl::SkipEmpty());
+  commits.push_back(good);
+  return commits;
+}
+
+std::string Clone::MergeBase(const std::string& one,
+                             const std::string& other) const {
+  return std::string(absl::StripAsciiWhitespace(
+      Git(git(), {"merge-base", one, other}).value_or("")));
 }
 
 absl::StatusOr<std::optional<std::string>> Clone::Read(

@@ -23,18 +23,21 @@ class Clone {
 
   // All branches and tags, and with `default_branch` also which one that is.
   absl::Status Fetch(const std::string& url, bool default_branch);
-  // Those of `commit`, and theirs, where the client looks for them. One that no
-  // pattern of `allowed` covers is an error.
-  absl::Status FetchSubmodules(const std::string& url,
-                               const std::string& commit,
-                               const std::vector<std::string>& allowed);
+  // The Git LFS files and submodules of `commit`, and theirs, where the client
+  // looks for them. A submodule that no pattern of `allowed` covers is an
+  // error. Call it before CheckOut.
+  absl::Status FetchParts(const std::string& url, const std::string& commit,
+                          const std::vector<std::string>& allowed);
 
   // The commit of a branch, or else of a tag, or with that id.
   absl::StatusOr<std::string> Resolve(const std::string& name) const;
   // Of any name that git knows; empty if there is none.
   std::string Find(const std::string& revision) const;
-  bool HaveCommonAncestor(const std::string& one,
-                          const std::string& other) const;
+  // The commits that a bisection from `good` to `bad` may try.
+  std::vector<std::string> Range(const std::string& good,
+                                 const std::string& bad) const;
+  // Empty if they have none.
+  std::string MergeBase(const std::string& one, const std::string& other) const;
 
   // A file of a commit, within the limit for users' files.
   absl::StatusOr<std::optional<std::string>> Read(
@@ -61,6 +64,8 @@ class Clone {
                                   std::vector<std::string> arguments,
                                   absl::string_view input = "") const;
   absl::Status FetchInto(const Remote& remote, bool default_branch) const;
+  absl::Status FetchLargeFiles(const Remote& remote,
+                               const std::string& commit) const;
   absl::Status FetchBelow(const Remote& parent, const std::string& commit,
                           const std::vector<std::string>& allowed,
                           int& budget) const;

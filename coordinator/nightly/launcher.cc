@@ -1,5 +1,7 @@
 #include "coordinator/nightly/launcher.h"
 
+#include <unistd.h>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -17,11 +19,23 @@ constexpr double kClientSeconds = 3600;
 constexpr std::chrono::milliseconds kPollPeriod(500);
 
 absl::StatusOr<Environment> BareEnvironment(const Path& folder) {
-  const std::optional<Path> git = FindProgram("git", GetEnv("PATH"), "/");
   RETURN_IF_ERROR(RemoveAll(folder));
   RETURN_IF_ERROR(MakePrivateFolder(folder / "bin"));
-  if (git && symlink(git->c_str(), (folder / "bin/git").c_str()) != 0)
-    return SystemError("link to git");
+  for (const char* name : {"git", "git-lfs"}) {
+    const std::optional<Path> program = FindProgram(name, GetEnv("PATH"), "/");
+    if (program &&
+        symlink(program->c_str(), (folder / "bin" / name).c_str()) != 0)
+      return SystemError(absl::StrCat("link to ", name));
+  }
+  // Git LFS takes what the clone has. The URL overrides the repository's own.
+  if (Exists(folder / "bin/git-lfs")) {
+    RETURN_IF_ERROR(ReplaceFile(folder / ".gitconfig",
+                                "[filter \"lfs\"]\n"
+                                "process = git-lfs filter-process\n"
+                                "required = true\n"
+                                "[lfs]\n"
+                                "url = file:///dev/null\n"));
+  }
   return Environment{{"PATH", folder / "bin"},
                      {"HOME", folder},
                      {"TMPDIR", folder},
@@ -101,7 +115,7 @@ absl::StatusOr<pb::Report> Launcher::Await(const std::string& sweep) {
     hub_.AwaitReport(seen, kPollPeriod);
   }
   pb::Report& report = *update.mutable_report();
-  if (report.summary().state() == pb::Summary::finished)
+  if (report.summary().state() == pb::Summary::finished && !report.has_error())
     return std::move(report);
   return absl::AbortedError(report.has_error() ? report.error()
                                                : "its sweep was cancelled");

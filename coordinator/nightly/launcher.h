@@ -35,7 +35,7 @@ class Launcher {
 
  private:
   // What the program prints for `words`. It sees none of the coordinator's
-  // variables or git settings, and no program but git.
+  // variables or git settings, and no program but git and git-lfs.
   absl::StatusOr<std::string> Ask(const Clone& clone,
                                   std::vector<std::string> words,
                                   const std::string& join) const;

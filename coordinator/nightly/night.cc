@@ -1,11 +1,10 @@
 #include "coordinator/nightly/night.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/process/limited.h"
@@ -46,7 +45,7 @@ class NightRun {
          .save = [&] { return Save(); }}));
     night_.set_state(night_.error().empty() ? pb::Night::finished
                                             : pb::Night::failed);
-    Log(pb::Night::State_Name(night_.state()));
+    Log("night_ended", pb::Night::State_Name(night_.state()));
     return Save([&](pb::StoredSchedule& it) {
       it.set_running(false);
       if (!night_.changes().empty()) AddToOutbox(night_.number(), it);
@@ -54,9 +53,11 @@ class NightRun {
   }
 
  private:
-  void Log(const std::string& what) const {
-    spdlog::info("schedule {}, night {}: {}", schedule_.name(), night_.number(),
-                 what);
+  void Log(const char* event, const std::string& state) const {
+    LogEvent(event, "schedule {schedule}, night {night}: {state}",
+             {{"schedule", schedule_.name()},
+              {"night", int64_t{night_.number()}},
+              {"state", state}});
   }
 
   // What `stop` cut short is not saved, so that it is done again.
@@ -75,7 +76,7 @@ class NightRun {
       RETURN_IF_ERROR(PlanNextNight(now, planned));
     night_.set_number(record_.nights() + 1);
     night_.set_started(Timestamp(now));
-    Log("begins");
+    Log("night_began", "begins");
     return Save([&](pb::StoredSchedule& it) {
       it.set_due(planned.due());
       it.set_planned(planned.planned());
@@ -91,7 +92,7 @@ class NightRun {
         services_.store.Nights(schedule_.name(), record_.nights(), 1));
     if (nights.empty()) return Begin();
     night_ = nights.front();
-    Log("resumes");
+    Log("night_began", "resumes");
     return absl::OkStatus();
   }
 
@@ -138,9 +139,14 @@ class NightRun {
       RETURN_IF_ERROR(Save());
     }
     ASSIGN_OR_RETURN(pb::Report report, launcher_.Await(night_.sweep()));
-    if (report.summary().runs() > 0 || report.summary().blocking() > 0)
-      return report;
-    return Problem("no test ran", "", "see `reprise show " + report.id() + "`");
+    const bool tested =
+        std::ranges::any_of(report.tests(), [](const pb::Row& row) {
+          return row.blocking() || row.head().runs() > row.head().skips();
+        });
+    if (tested || report.has_calibration()) return report;
+    return Problem("no test ran",
+                   report.tests().empty() ? "" : "all were skipped",
+                   "see `reprise show " + report.id() + "`");
   }
 
   absl::StatusOr<Changes> Freezes() {
@@ -200,6 +206,8 @@ class NightRun {
     night_.mutable_changes()->Assign(changes.begin(),
                                      changes.end() - night_.more_changes());
     night_.set_state(pb::Night::following_up);
+    // A follow-up furnishes it anew.
+    clone_.reset();
     return Save([](auto&) {}, &memory_);
   }
 

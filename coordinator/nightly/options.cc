@@ -122,8 +122,7 @@ absl::Status CheckSource(const pb::Schedule& schedule) {
 }
 
 absl::Status CheckWork(const pb::Schedule& schedule) {
-  for (const pb::Schedule::Option& option : schedule.options())
-    RETURN_IF_ERROR(CheckOption(option));
+  RETURN_IF_ERROR(CheckOptions(schedule));
   for (const std::string& test : schedule.tests()) {
     if (!RE2::PartialMatch(test, R"(^$|^[/@]|^\.\.(/|$)|\x00)")) continue;
     return Problem(
@@ -131,7 +130,7 @@ absl::Status CheckWork(const pb::Schedule& schedule) {
         "it reads no file of selectors, and no path outside the tree",
         "name tests from the repository's root");
   }
-  if (!schedule.tests().empty() && !schedule.command().empty()) {
+  if (!schedule.tests().empty() && IsPlainCommand(schedule)) {
     return Problem("a schedule runs tests or a command", "",
                    "give one or the other");
   }
@@ -147,6 +146,12 @@ absl::Status CheckWork(const pb::Schedule& schedule) {
 
 bool IsScheduleOption(const std::string& name) {
   return Options().contains(name);
+}
+
+absl::Status CheckOptions(const pb::Schedule& schedule) {
+  for (const pb::Schedule::Option& option : schedule.options())
+    RETURN_IF_ERROR(CheckOption(option));
+  return absl::OkStatus();
 }
 
 absl::Status CheckSchedule(const pb::Schedule& schedule) {
@@ -177,6 +182,11 @@ std::string OptionOf(const pb::Schedule& schedule, const std::string& name) {
     if (option.name() == name) value = option.value();
   }
   return value;
+}
+
+bool IsPlainCommand(const pb::Schedule& schedule) {
+  return !schedule.command().empty() &&
+         !absl::EqualsIgnoreCase(OptionOf(schedule, "runner"), "junit");
 }
 
 std::vector<std::string> OptionWords(const pb::Schedule& schedule,

@@ -17,9 +17,14 @@ bool IsScheduleOption(const std::string& name);
 
 // Refuses a schedule that is malformed, or asks for what is not let through.
 absl::Status CheckSchedule(const pb::Schedule& schedule);
+// The same for its options alone.
+absl::Status CheckOptions(const pb::Schedule& schedule);
 
 // The last value of an option, or nothing.
 std::string OptionOf(const pb::Schedule& schedule, const std::string& name);
+
+// Whether its command is its one test, rather than what runs a JUnit suite.
+bool IsPlainCommand(const pb::Schedule& schedule);
 
 // The schedule's options as words for its own command; or, for a follow-up,
 // those that say how a test is run. `base` and `against` are left to the

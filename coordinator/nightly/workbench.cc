@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/nightly/options.h"
@@ -20,11 +18,15 @@ absl::StatusOr<std::string> ChooseBase(const Clone& clone,
                                        const pb::Schedule& schedule,
                                        const std::string& last_commit,
                                        const std::string& commit) {
-  const std::string fixed = OptionOf(schedule, "base");
-  if (!fixed.empty()) return clone.Resolve(fixed);
-  // The branch's history may have been replaced.
-  if (!last_commit.empty() && clone.HaveCommonAncestor(last_commit, commit))
-    return last_commit;
+  // A bisection needs an ancestor, which another branch, or last night's commit
+  // after a forced push, may not be.
+  if (const std::string name = OptionOf(schedule, "base"); !name.empty()) {
+    ASSIGN_OR_RETURN(const std::string fixed, clone.Resolve(name));
+    const std::string fork = clone.MergeBase(fixed, commit);
+    return fork.empty() ? fixed : fork;
+  }
+  if (std::string fork = clone.MergeBase(last_commit, commit); !fork.empty())
+    return fork;
   if (schedule.kind() != pb::Schedule::sweep) return "";
   const std::string parent = clone.Find(commit + "^");
   return parent.empty() ? commit : parent;
@@ -55,13 +57,7 @@ absl::Status PlaceFiles(const Clone& clone, const pb::Schedule& schedule,
     }
     RETURN_IF_ERROR(clone.Place(kBaselineFile, *baseline));
   }
-  if (absl::StrContains(clone.Read(commit, ".gitattributes")
-                            .value_or(std::nullopt)
-                            .value_or(""),
-                        "filter=lfs")) {
-    notes.emplace_back(
-        "Files in Git LFS were not fetched: tests see pointers.");
-  }
+  if (night.state() == pb::Night::following_up) return absl::OkStatus();
   night.clear_notes();
   for (const std::string& note : notes)
     night.add_notes(ValidUtf8(Abridge(note, 1'000)));
@@ -73,9 +69,9 @@ Words Completed(Words words, const pb::Schedule& schedule, bool follow_up,
                 const Words& tests) {
   std::ranges::move(OptionWords(schedule, follow_up),
                     std::back_inserter(words));
-  if (schedule.command().empty()) {
+  if (!IsPlainCommand(schedule))
     std::ranges::transform(tests, std::back_inserter(words), TestWord);
-  } else {
+  if (!schedule.command().empty()) {
     words.emplace_back("--");
     std::ranges::copy(schedule.command(), std::back_inserter(words));
   }
@@ -99,10 +95,16 @@ absl::Status Furnish(Clone& clone, const pb::Schedule& schedule,
     night.set_commit(commit);
     night.set_base(base);
   }
-  RETURN_IF_ERROR(clone.CheckOut(night.commit()));
-  RETURN_IF_ERROR(clone.FetchSubmodules(url, night.commit(), submodules));
+  RETURN_IF_ERROR(clone.FetchParts(url, night.commit(), submodules));
   if (schedule.kind() == pb::Schedule::sweep)
-    RETURN_IF_ERROR(clone.FetchSubmodules(url, night.base(), submodules));
+    RETURN_IF_ERROR(clone.FetchParts(url, night.base(), submodules));
+  if (night.state() == pb::Night::following_up && schedule.bisect() &&
+      !night.base().empty()) {
+    // If the bisection then misses a part, the client says so.
+    for (const std::string& commit : clone.Range(night.base(), night.commit()))
+      clone.FetchParts(url, commit, submodules).IgnoreError();
+  }
+  RETURN_IF_ERROR(clone.CheckOut(night.commit()));
   return PlaceFiles(clone, schedule, night);
 }
 

@@ -13,7 +13,8 @@ namespace reprise {
 
 // Fetches, and gives the night its commit and base unless it has them.
 // `last_commit` is that of the last night that ran. Then puts the commit's
-// files, settings and baseline where the client reads them.
+// files, settings and baseline where the client reads them. For a night that
+// is following up, it also fetches what a bisection needs.
 absl::Status Furnish(Clone& clone, const pb::Schedule& schedule,
                      const std::vector<std::string>& submodules,
                      const std::string& last_commit, pb::Night& night);

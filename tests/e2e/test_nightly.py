@@ -2,7 +2,9 @@
 
 import glob
 import json
+import os
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -18,6 +20,7 @@ class Receiver(HTTPServer):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            self.server.posts += 1
             notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             refuses = self.server.refusals > 0
             self.server.refusals -= refuses
@@ -29,7 +32,7 @@ class Receiver(HTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), self.Handler)
-        self.notices, self.refusals = [], 0
+        self.notices, self.refusals, self.posts = [], 0, 0
         self.url = f"http://127.0.0.1:{self.server_port}/hooks/s3cret"
 
     def heard(self, count):
@@ -72,6 +75,8 @@ class Schedule:
 
 @pytest.fixture
 def schedule(project, fleet):
+    # A schedule uses each agent's python3.
+    project.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     return Schedule(project, fleet)
 
 
@@ -186,6 +191,32 @@ def test_a_sweep_compares_with_last_night_and_tells_a_command(project, fleet, sc
     assert json.loads(heard.with_suffix(".json").read_text())["night"] == second
 
 
+def test_a_forced_push_is_bisected_from_where_it_left(project, fleet, schedule):
+    fleet.agent("one")
+    project.commit({"run.sh": "true"})
+    fork = project.git("rev-parse", "HEAD")
+    project.commit({"README": "to be replaced"})
+    schedule.add("gate", *NEVER, "--runs", 2, "--bisect", "--", "sh", "run.sh")
+    schedule.night()
+    project.git("reset", "-q", "--hard", fork)
+    project.commit({"run.sh": "false"})
+    night = schedule.night()
+    assert (night["base"], night["changes"][0]["culprit"]) == (fork, night["commit"])
+
+
+def test_nights_share_the_agents_environment_and_need_a_test_that_runs(project, fleet, schedule):
+    fleet.agent("one")
+    project.commit(PASSES)
+    setups = fleet.shared / "setups"
+    schedule.add("gate", *NEVER, "--runs", 2, "--setup", f"echo >> {setups}",
+                 "--setup-inputs", "README")
+    project.commit({"README": "same"})
+    assert changes(schedule.night()) == []
+    project.commit({"test_it.py": "import pytest\ndef test_it(): pytest.skip()"})
+    assert "all were skipped" in schedule.night()["error"]
+    assert len(lines_in(setups)) == 1
+
+
 def test_every_agent_names_the_machines_that_disagree(project, fleet, schedule):
     for name, value in [("left", "1"), ("right", "2")]:
         fleet.agent(name, "--env", "MAKE", env={"MAKE": value})
@@ -208,6 +239,7 @@ def test_the_nights_of_a_calibration_are_pooled(project, fleet, schedule):
     assert "Pooled over 2 nights" in project.run("schedule", "list", "n").stdout
 
 
+@pytest.mark.slow
 def test_a_night_that_cannot_run_is_told(project, fleet, schedule, receiver):
     project.commit({"run.sh": "true"})
     schedule.add("gate", *NEVER, "--branch", "next", "--patience", 3, "--runs", 2,
@@ -268,6 +300,9 @@ def test_bad_schedules_are_refused_when_they_are_added(project, schedule):
             (["gate", "--python", "/opt/python3"], "python3.12"),
             (["gate", "--env", "HOME"], "NAME=VALUE"),
             (["gate", "--runs", "many"], "whole number"),
+            (["gate", "--timeout", "5x"], "--timeout"),
+            (["gate", "--filter", "("], "filter"),
+            (["sweep", "--threshold", "1.2.3"], "--threshold"),
             (["gate", "@tests.txt"], "no file of selectors"),
             (["gate", "--save", "file"], "--save"),
             (["sweep", "--every-agent"], "no such flag"),
@@ -323,3 +358,19 @@ def test_submodules_come_only_from_where_they_are_allowed(project, fleet, schedu
     schedule.add("gate", "--submodules", f"{tmp_path}/*", *words)
     night = schedule.night()
     assert changes(night) == [] and project.json("show", night["sweep"]).status == 0
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_large_files_come_from_the_repository_and_no_other_server(project, fleet, schedule,
+                                                                  receiver):
+    fleet.agent("one")
+    project.git("lfs", "install", "--local")
+    project.commit({"data/.gitattributes": "*.bin filter=lfs -text", "data/a.bin": "good 1",
+                    ".lfsconfig": f"[lfs]\nurl = {receiver.url}"})
+    schedule.add("gate", *NEVER, "--runs", 2, "--bisect", "--", "grep", "-q", "good", "data/a.bin")
+    assert changes(schedule.night()) == []
+    for content in ("good 2", "bad 3", "bad 4"):
+        project.commit({"data/a.bin": content})
+    (change,) = schedule.night()["changes"]
+    assert change["culprit"] == project.git("rev-parse", "HEAD^"), change
+    assert receiver.posts == 0

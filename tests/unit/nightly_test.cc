@@ -145,15 +145,18 @@ class ChangesTest : public ::testing::Test {
               pb::Row::Verdict verdict = pb::Row::inherited) {
     pb::Report report;
     pb::Row& row = *report.add_tests();
-    row.set_test("t");
+    row.set_test(test_);
+    row.mutable_base()->set_runs(20);
     row.set_verdict(verdict);
     row.set_blocking(verdict < pb::Row::unsure);
     row.mutable_head()->set_runs(20);
     row.mutable_head()->set_passes(20 - failures);
     row.mutable_head()->set_failures(failures);
-    return Kinds(CompareTests(report, {}, fixed_base_, memory_));
+    return Kinds(CompareTests(report, night_, fixed_base_, memory_));
   }
 
+  std::string test_ = "t";
+  pb::Night night_;
   bool fixed_base_ = false;
   pb::ScheduleMemory memory_;
 };
@@ -199,6 +202,32 @@ TEST_F(ChangesTest, SlowdownLastsUntilItIsUndone) {
   EXPECT_THAT(Night(0, pb::Row::ok), ElementsAre("recovered"));
 }
 
+TEST_F(ChangesTest, FlakyTestCanAlsoBecomeSlower) {
+  EXPECT_THAT(Night(10), ElementsAre("flaky"));
+  EXPECT_THAT(Night(10, pb::Row::slower), ElementsAre("slower"));
+  EXPECT_THAT(Night(10), IsEmpty());
+}
+
+TEST_F(ChangesTest, FindingsOutlastAFileThatCannotBeCollected) {
+  for (const std::string holder : {"a/b.py", "."}) {
+    memory_.Clear();
+    test_ = "a/b.py::t";
+    EXPECT_THAT(Night(10), ElementsAre("flaky"));
+    test_ = holder;
+    EXPECT_THAT(Night(20), ElementsAre("broken"));
+    test_ = "a/b.py::t";
+    EXPECT_THAT(Night(10), ElementsAre("recovered"));
+    ASSERT_EQ(memory_.findings_size(), 1);
+    EXPECT_EQ(memory_.findings(0).test(), test_);
+  }
+}
+
+TEST_F(ChangesTest, CommitIsNeverSlowerThanItself) {
+  night_.set_base("a");
+  night_.set_commit("a");
+  EXPECT_THAT(Night(0, pb::Row::slower), IsEmpty());
+}
+
 TEST_F(ChangesTest, MaskingIsNoRecovery) {
   EXPECT_THAT(Night(10), ElementsAre("flaky"));
   EXPECT_THAT(Night(0, pb::Row::masked), ElementsAre("masked"));
@@ -224,7 +253,7 @@ TEST_F(ChangesTest, SameErrorIsToldOnceADay) {
   };
   EXPECT_THAT(at(100, ""), IsEmpty());
   EXPECT_THAT(at(101, "no fetch\nlog 1"), ElementsAre("could_not_run"));
-  EXPECT_THAT(at(102, "no fetch\nlog 2"), IsEmpty());
+  EXPECT_THAT(at(102, "on two: no fetch\nlog 2"), IsEmpty());
   EXPECT_THAT(at(125, "no fetch"), ElementsAre("could_not_run"));
   EXPECT_THAT(at(126, ""), ElementsAre("runs_again"));
 }
