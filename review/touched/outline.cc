@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
@@ -204,9 +205,8 @@ Edit CompareSources(absl::string_view base, absl::string_view head) {
   for (const auto& [one, other] :
        {std::pair(&before, &after), std::pair(&after, &before)}) {
     for (const auto& [name, part] : *one) {
-      if (other->contains(name) && other->at(name).code == part.code) continue;
-      changed.insert(name);
-      if (!part.import && !name.empty()) edit.names.insert(name);
+      if (!other->contains(name) || other->at(name).code != part.code)
+        changed.insert(name);
     }
   }
   edit.tests = TouchedTests(before, after, changed);

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <set>
+#include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -19,8 +20,6 @@ struct Edit {
   };
   // Only comments, docstrings or layout differ.
   bool same_code = false;
-  // Of the functions, classes, methods and variables that changed.
-  std::set<std::string> names;
   // The tests in it that are touched. Empty if any of them may be.
   std::vector<Test> tests;
 };

@@ -7,12 +7,22 @@
 namespace reprise::touched {
 namespace {
 
-// For a test with no recorded time; and to fork, and to import a file.
-constexpr double kGuessedSeconds = 0.03;
+// For a test in a project with few recorded times; to fork; to import a file.
+constexpr double kGuessedSeconds = 0.01;
 constexpr double kSecondsPerRun = 0.01;
 constexpr double kSecondsPerFile = 0.1;
 
-double Cost(const Candidate& candidate, const TimeBudget& budget) {
+// For a test with no recorded time.
+double UsualSeconds(const TimeBudget& budget) {
+  constexpr size_t kFewTimes = 20;
+  if (budget.past_seconds.size() < kFewTimes) return kGuessedSeconds;
+  double sum = 0;
+  for (const auto& [test, seconds] : budget.past_seconds) sum += seconds;
+  return sum / static_cast<double>(budget.past_seconds.size());
+}
+
+double Cost(const Candidate& candidate, const TimeBudget& budget,
+            double usual) {
   // A sweep starts with 20 rounds, and with fewer if those take over a minute.
   const auto both_trees = [&](double seconds) {
     return 2 * seconds *
@@ -29,21 +39,22 @@ double Cost(const Candidate& candidate, const TimeBudget& budget) {
     cost += both_trees(it->second + kSecondsPerRun);
     untimed -= std::min<size_t>(untimed, 1);
   }
-  return cost + static_cast<double>(untimed) *
-                    both_trees(kGuessedSeconds + kSecondsPerRun);
+  return cost +
+         static_cast<double>(untimed) * both_trees(usual + kSecondsPerRun);
 }
 
 }  // namespace
 
 std::vector<pb::Pick> Fit(std::vector<Candidate> candidates,
                           const TimeBudget& budget) {
+  const double usual = UsualSeconds(budget);
   double left = budget.seconds;
   for (const Candidate& it : candidates)
-    left -= it.needed ? Cost(it, budget) : 0;
+    left -= it.needed ? Cost(it, budget, usual) : 0;
   std::vector<pb::Pick> picks;
   picks.reserve(candidates.size());
   for (Candidate& it : candidates) {
-    const double cost = Cost(it, budget);
+    const double cost = Cost(it, budget, usual);
     if (!it.needed && cost > left) {
       it.pick.set_left_out(true);
       it.pick.clear_files();

@@ -6,16 +6,14 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "common/base/selector.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "review/touched/kinds.h"
+#include "review/touched/likeness.h"
 #include "review/touched/outline.h"
 #include "review/touched/project.h"
-#include "review/touched/tokens.h"
 
 namespace reprise::touched {
 namespace {
@@ -90,6 +88,7 @@ class Picker {
       }).needed = true;
     }
     touched.candidates = Ranked();
+    NeedOneForEachFile(touched.candidates);
     return touched;
   }
 
@@ -158,15 +157,16 @@ class Picker {
   // none.
   bool Follow(const std::string& path, Node node) {
     const bool is_test = project_.tests.contains(node);
-    Edit edit;
-    if (path.ends_with(".py"))
-      edit = CompareSources(change_.base.Read(path), change_.head.Read(path));
-    names_.insert(edit.names.begin(), edit.names.end());
-    stems_.insert(Path(path).stem());
+    const bool python = path.ends_with(".py");
+    const std::string base = python ? change_.base.Read(path) : "";
+    const std::string head = python ? change_.head.Read(path) : "";
+    const Edit edit = python ? CompareSources(base, head) : Edit();
     const bool code =
         !edit.same_code &&
         DeclaredNeed(change_, path).value_or(SeemsCode(change_, path));
     if (code) code_.insert(path);
+    if (code)
+      likeness_.AddChange(path, is_test ? "" : base, is_test ? "" : head);
     if (is_test) AddOwnTests(path, node, edit);
     bool mapped = AddDeclared(path) || is_test;
     // Both trees would run with the same packages.
@@ -177,50 +177,56 @@ class Picker {
     const bool all = is_test || (change_.watched.contains(path) &&
                                  ++watched_ <= kMostWatched);
     size_t found_tests = 0;
-    bool has_needed = is_test;
     project_.graph.Search({node}, [&](const Graph::Found& found) {
       if (found.node == node || !project_.tests.contains(found.node))
         return true;
-      Candidate& candidate = Reach(found);
+      Reach(found);
       mapped = true;
-      candidate.needed |= !has_needed;
-      has_needed |= project_.tests.at(found.node) > 0;
       return all || ++found_tests < kNearestTests;
     });
     return mapped || !code;
   }
 
-  // Through a package that re-exports all it has, every test is equally far.
-  // The nearer ones are named after a changed file, or name what changed in it.
-  int Remoteness(const std::string& file) const {
-    const std::string stem = Path(file).stem();
-    if (stems_.contains(
-            absl::StripSuffix(absl::StripPrefix(stem, "test_"), "_test")))
-      return 0;
-    const std::string source = change_.head.Read(file);
-    return std::ranges::any_of(Tokenize(source),
-                               [&](const Token& token) {
-                                 return token.kind == Token::kName &&
-                                        names_.contains(token.text);
-                               })
-               ? 1
-               : 2;
-  }
-
+  // Changed tests; then those that import a changed file or are named after
+  // one; then the rest.
   std::vector<Candidate> Ranked() {
-    std::vector<std::tuple<bool, int, uint32_t, std::string>> order;
-    order.reserve(candidates_.size());
-    for (const auto& [selector, candidate] : candidates_) {
-      const uint32_t distance = candidate.pick.distance();
-      order.emplace_back(distance > 0, distance > 1 ? Remoteness(selector) : 0,
-                         distance, selector);
+    std::vector<Candidate> ranked;
+    std::vector<std::string> others;
+    for (auto& [selector, candidate] : candidates_) {
+      if (candidate.pick.distance() == 0) {
+        ranked.push_back(std::move(candidate));
+      } else {
+        others.push_back(selector);
+      }
+    }
+    const std::vector<double> scores = likeness_.Scores(others, change_.head);
+    std::vector<std::tuple<bool, double, uint32_t, std::string>> order;
+    order.reserve(others.size());
+    for (size_t i = 0; i < others.size(); ++i) {
+      const uint32_t distance = candidates_.at(others[i]).pick.distance();
+      order.emplace_back(
+          distance > 1 && !likeness_.IsNamedAfterChange(others[i]), -scores[i],
+          distance, others[i]);
     }
     std::ranges::sort(order);
-    std::vector<Candidate> ranked;
-    ranked.reserve(order.size());
     for (const auto& key : order)
       ranked.push_back(std::move(candidates_.at(std::get<std::string>(key))));
     return ranked;
+  }
+
+  // Whatever the budget, the first that reaches a changed file must run.
+  void NeedOneForEachFile(std::vector<Candidate>& ranked) const {
+    absl::flat_hash_set<absl::string_view> covered;
+    for (Candidate& candidate : ranked) {
+      const auto node = project_.graph.Find(candidate.pick.selector());
+      const auto file =
+          node ? project_.tests.find(*node) : project_.tests.end();
+      const bool has_tests = file == project_.tests.end() || file->second > 0;
+      for (const std::string& changed : candidate.pick.files()) {
+        candidate.needed |= !covered.contains(changed);
+        if (has_tests) covered.insert(changed);
+      }
+    }
   }
 
   const Change& change_;
@@ -228,10 +234,9 @@ class Picker {
   const Project& project_;
   std::map<std::string, Candidate> candidates_;
   absl::flat_hash_set<std::pair<const Candidate*, std::string>> noted_;
-  // The changed files that need tests; and what changed, by name.
+  // The changed files that need tests.
   absl::flat_hash_set<std::string> code_;
-  absl::flat_hash_set<std::string> stems_;
-  absl::flat_hash_set<std::string> names_;
+  Likeness likeness_;
   size_t watched_ = 0;
 };
 

@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "review/touched/likeness.h"
 #include "review/touched/outline.h"
 #include "review/touched/references.h"
 #include "review/touched/time_budget.h"
@@ -123,6 +125,19 @@ TEST_F(TouchedTest, BehindReExportsTheTestThatNamesTheChangeIsNearest) {
                      {"test_cart.py", "import shop"}},
                     {{"shop/cart.py", "def add(): 2"}}),
               ElementsAre("test_cart.py", "test_b.py", "test_a.py"));
+}
+
+TEST_F(TouchedTest, AChangedMethodOrMessageCountsForMoreThanItsClass) {
+  const std::string source = "class Cart:\n def add(s): 1\n def pay(s): '$0'";
+  const Files files = {{"shop/__init__.py", "from .core import Cart"},
+                       {"shop/core.py", absl::Substitute(source, "empty")},
+                       {"test_a.py", "import shop\nshop.Cart().add()"},
+                       {"test_b.py", "import shop\nraises(match='empty')"},
+                       {"test_c.py", "import shop\nshop.Cart().pay()"},
+                       {"test_d.py", "import shop\nshop.Cart()"}};
+  EXPECT_THAT(
+      Picks(files, {{"shop/core.py", absl::Substitute(source, "void")}}),
+      ElementsAre("test_c.py", "test_b.py", "test_a.py", "test_d.py"));
 }
 
 TEST_F(TouchedTest, AConftestActsOnAllTestsBelowIt) {
@@ -264,6 +279,7 @@ TEST(OutlineTest, AnyTextCanBeRead) {
     for (size_t left = random() % 20; left > 0; --left)
       text += pieces[random() % pieces.size()];
     EXPECT_LE(PythonReferences(text).tests, text.size());
+    Likeness().AddChange("a.py", kSource, text);
     EXPECT_TRUE(CompareSources(text, text).same_code) << text;
     EXPECT_FALSE(CompareSources(kSource, text).same_code) << text;
   }
