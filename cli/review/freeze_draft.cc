@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/review/recent_sweeps.h"
 #include "common/base/selector.h"
@@ -51,12 +52,15 @@ void FillFrom(const pb::Row& row, pb::Freeze& freeze) {
     absl::StrAppendFormat(
         &reason, ": %s to %s (x%.3g)", FormatSeconds(row.base().p50_seconds()),
         FormatSeconds(row.head().p50_seconds()), row.p50_ratio());
-    const double most =
-        std::max({row.p50_ratio(), row.p50_ratio_interval().high(), 1.0});
-    freeze.set_max_p50_ratio(
-        std::ceil(std::min(most, 2 * std::max(row.p50_ratio(), 1.0)) *
-                  kHeadroom * 10) /
-        10);
+    const double ratio = std::max(row.p50_ratio(), 1.0);
+    double most = std::max(ratio, row.p50_ratio_interval().high());
+    // Where only some runs retry, the next median may well be one of those.
+    if (row.verdict() == pb::Row::masked && ratio < 2) {
+      reason += ", at worst " + FormatSeconds(row.head().max_seconds());
+    } else {
+      most = std::min(most, 2 * ratio);
+    }
+    freeze.set_max_p50_ratio(std::ceil(most * kHeadroom * 10) / 10);
   }
   if (!row.suspects().empty()) {
     absl::StrAppend(&reason, ", from ", row.suspects(0).text(), " in ",
@@ -78,7 +82,11 @@ absl::Status ReadFlags(const Settings& settings, pb::Freeze& freeze) {
       absl::SimpleAtoi(absl::StripSuffix(expires, "d"), &days) &&
       days < 100'000)
     day = Today() + days;
-  if (!day.ok()) return settings.Refuse("expires", day.status().message());
+  if (!day.ok()) {
+    return settings.Refuse(
+        "expires", absl::StrCat(day.status().message(),
+                                "; write YYYY-MM-DD, or days as in 90d"));
+  }
   if (*day < Today()) return settings.Refuse("expires", "that day is past");
   freeze.set_expires(absl::FormatCivilTime(*day));
   if (settings.Has("max-p50-ratio")) {
@@ -90,7 +98,9 @@ absl::Status ReadFlags(const Settings& settings, pb::Freeze& freeze) {
     }
     freeze.set_max_p50_ratio(cap);
   }
-  for (const std::string& verdict : settings.List("waives")) {
+  const std::vector<std::string> waives = absl::StrSplit(
+      absl::StrJoin(settings.List("waives"), ","), ',', absl::SkipEmpty());
+  for (const std::string& verdict : waives) {
     if (std::ranges::count(kWaivable, verdict) == 0)
       return settings.Refuse(
           "waives", "it is not one of " + absl::StrJoin(kWaivable, ", "));

@@ -122,6 +122,19 @@ absl::StatusOr<touched::TimeBudget> BudgetOf(const Settings& settings,
   return budget;
 }
 
+// The picks do not depend on where the command was typed, so neither should
+// their imports. It is the nearest folder that a project's tests may start in.
+std::string StartFolder(const pb::SweepSpec& spec, const TreeFiles& head) {
+  std::string folder = spec.execution().directory();
+  const auto holds = [&](const std::string& it) { return Selects(folder, it); };
+  while (!folder.empty() && (touched::IsAmongTests(folder + "/") ||
+                             head.Has(folder + "/__init__.py") ||
+                             std::ranges::none_of(spec.selectors(), holds))) {
+    folder = std::string(FolderOf(folder));
+  }
+  return folder;
+}
+
 }  // namespace
 
 absl::Status PickTests(const Settings& settings, Submission& submission) {
@@ -168,6 +181,8 @@ absl::Status PickTests(const Settings& settings, Submission& submission) {
     left_out += pick.left_out() ? 1 : 0;
     *review.add_picks() = std::move(pick);
   }
+  spec.mutable_execution()->set_directory(
+      StartFolder(spec, submission.arms().head_files()));
   if (left_out > 0) {
     spec.add_notes(absl::StrCat("The time budget of ", FormatSeconds(seconds),
                                 " left out ", Plural(left_out, "test file"),

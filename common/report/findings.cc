@@ -34,6 +34,11 @@ std::string Figures(const pb::Row& row, bool one_arm) {
   absl::StrAppendFormat(
       &out, "   %s -> %s  x%.3g", FormatSeconds(row.base().p50_seconds()),
       FormatSeconds(row.head().p50_seconds()), row.p50_ratio());
+  // A retry of fewer than half of the runs leaves the median where it was.
+  if (row.verdict() == pb::Row::masked && row.p50_ratio() < 2) {
+    absl::StrAppend(&out, ", slowest ", FormatSeconds(row.base().max_seconds()),
+                    " -> ", FormatSeconds(row.head().max_seconds()));
+  }
   if (row.verdict() != pb::Row::slower && row.verdict() != pb::Row::faster)
     return out;
   if (row.has_p50_ratio_interval()) {

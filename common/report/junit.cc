@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/selector.h"
+#include "common/base/source_file.h"
 #include "common/base/text.h"
 #include "common/report/ci_formats.h"
 #include "common/report/findings.h"
@@ -47,7 +48,9 @@ std::string ToJunit(const pb::Report& report) {
         row != nullptr ? std::string(FileOf(finding.subject))
                        : "reprise." + finding.kind);
     Set(one, "name", finding.subject);
-    if (!finding.file.empty()) Set(one, "file", finding.file);
+    const absl::string_view file =
+        row != nullptr ? SourceFileOf(row->test()) : finding.file;
+    if (!file.empty()) Set(one, "file", file);
     Set(one, "time",
         absl::StrFormat("%.6f",
                         row != nullptr ? row->head().p50_seconds() : 0));

@@ -71,14 +71,19 @@ bool Reaches(const std::vector<const pb::Pick*>& picks, const pb::Row& row,
   });
 }
 
-// Those that spend time themselves come before a timeout, which only allows it.
+// A sleep spends time itself, a retry may, and a timeout only allows it.
+int RankOf(const pb::Hit& hit) {
+  if (hit.rule() == "sleep") return 0;
+  return hit.rule() == "timeout" ? 2 : 1;
+}
+
 void AddSuspects(const pb::Review& review,
                  const std::vector<const pb::Pick*>& picks, pb::Row& row) {
   if (!IsAboutTime(row) && row.verdict() != pb::Row::silenced) return;
-  for (const bool timeouts : {false, true}) {
+  for (const int rank : {0, 1, 2}) {
     for (const pb::Hit& hit : review.hits()) {
       if (std::cmp_equal(row.suspects_size(), kMostSuspects)) return;
-      if ((hit.rule() == "timeout") == timeouts && MayCause(hit, row) &&
+      if (RankOf(hit) == rank && MayCause(hit, row) &&
           Reaches(picks, row, hit)) {
         *row.add_suspects() = hit;
       }

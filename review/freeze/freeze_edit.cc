@@ -101,8 +101,8 @@ absl::StatusOr<std::string> WithFreeze(const std::string& text,
   const absl::CivilDay any_day;
   ASSIGN_OR_RETURN(std::vector<pb::Freeze> wanted, ParseFreezes(text, any_day));
   const char* newline = absl::StrContains(text, "\r\n") ? "\r\n" : "\n";
-  Lines lines =
-      absl::StrSplit(absl::StrReplaceAll(text, {{"\r\n", "\n"}}), '\n');
+  Lines lines = absl::StrSplit(
+      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
   if (lines.back().empty()) lines.pop_back();
   const auto old = std::ranges::find(wanted, freeze.test(), &pb::Freeze::test);
   if (old == wanted.end()) {

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/limits.h"
@@ -77,7 +78,7 @@ absl::StatusOr<std::string> TextOf(const YAML::Node& entry,
       field == fields.end() ? "" : field->second.value.Scalar();
   if (absl::StripAsciiWhitespace(text).empty())
     return Refuse(entry.Mark(), "this freeze has no " + key,
-                  "add " + key + ":");
+                  "add it, in quotes if it begins with #");
   return ValidUtf8(absl::StripAsciiWhitespace(text));
 }
 
@@ -188,7 +189,9 @@ absl::StatusOr<std::vector<pb::Freeze>> ReadDocuments(const std::string& text,
 absl::StatusOr<std::vector<pb::Freeze>> ParseFreezes(const std::string& text,
                                                      absl::CivilDay today) {
   try {
-    return ReadDocuments(text, today);
+    // In YAML a carriage return alone ends a line too, but not in yaml-cpp.
+    return ReadDocuments(
+        absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}), today);
   } catch (const YAML::Exception& error) {
     return Refuse(error.mark, "it is not YAML: " + error.msg,
                   "indent with spaces, and put quotes around a value that "

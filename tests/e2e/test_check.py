@@ -1,7 +1,13 @@
 """The touched tests, and all that `check` joins to their sweep."""
 
-import pytest
+import re
+import shutil
+from pathlib import Path
 
+import pytest
+import toolchains
+
+EXAMPLE = Path(__file__).parents[2] / "examples/mail"
 WAITS = "import time\ndef save(): time.sleep({})"
 SAVES = {"lib.py": WAITS.format(0.01), "test_it.py": "import lib\ndef test_it(): lib.save()",
          "test_other.py": "def test_other(): pass"}
@@ -20,6 +26,19 @@ def check(project, *words, runs=2, **options):
 def frozen(test="test_it.py::test_it", expires="2999-01-01", more=""):
     return {"timing_freeze.yaml": f"freezes: [{{test: '{test}', owner: '@disk', reason: waits, "
                                   f"expires: {expires}, {more}}}]"}
+
+
+@pytest.mark.slow
+def test_the_demos_hidden_retry_is_caught_and_can_be_accepted(project):
+    shutil.copytree(EXAMPLE / "before", project.root, dirs_exist_ok=True)
+    project.history({})
+    shutil.copytree(EXAMPLE / "after", project.root, dirs_exist_ok=True)
+    test = "tests/test_mail.py::test_send"
+    report = project.json("check", test)
+    assert (report.status, report.row["verdict"]) == (1, "masked")
+    assert report.row["suspects"][0]["text"] == "time.sleep(0.05)"
+    (entry,) = project.json("freeze add", test)["freezes"]
+    assert entry["max_p50_ratio"] > report.row["p50_ratio"]
 
 
 def test_a_slowdown_is_linked_to_the_hit_that_its_test_reaches(project):
@@ -93,6 +112,61 @@ def test_only_the_changed_function_of_a_test_file_runs(project):
     project.history({"test_it.py": source.format(1)}, {"test_it.py": source.format(2)})
     assert list(project.sweep().rows) == ["test_it.py::TestB::test_b"]
     assert len(project.sweep("--all-tests").rows) == 3
+
+
+@pytest.mark.parametrize("top, cwd", [("", "tests"), ("", "docs"), ("api/", "api/tests")])
+def test_it_does_not_matter_in_which_folder_check_is_typed(project, top, cwd):
+    project.history({top + "lib.py": "N = 1", "docs/index.md": "Hello.",
+                     top + "tests/test_it.py": "import lib\ndef test_it(): pass"},
+                    {top + "lib.py": "N = 2"})
+    report = check(project, cwd=cwd)
+    assert (report.status, report.row["verdict"]) == (0, "ok")
+
+
+def test_a_dry_run_says_why_tests_were_picked_and_what_has_none(project):
+    project.history(SAVES, {**SLOWER, "orphan.py": "N = 1"})
+    text = project.run("sweep", "--dry-run").stdout
+    assert "test_it.py  imports lib.py" in text and "unmapped   orphan.py" in text
+
+
+def test_a_runner_whose_ids_name_no_file_can_be_checked_and_frozen(project):
+    suite = ("echo \"<testsuite><testcase classname='shop.Cart' name='total'>$(cat result)"
+             "</testcase><testcase classname='shop.Cart' name='add'/></testsuite>\" >out.xml")
+    project.history({"result": "", "suite.sh": suite, "reprise.toml": """
+        [[suites]]
+        runner = "junit"
+        command = ["sh", "suite.sh"]
+        reports = ["out.xml"]
+        """})
+    assert check(project)["tests"] == []
+    project.write({"result": "<failure/>"})
+    report = check(project, runs=5)
+    assert (report.status, report.verdicts) == (1, {"total": "broken", "add": "ok"})
+    (entry,) = project.json("freeze add", "shop.Cart::total", "--waives", "broken")["freezes"]
+    assert not entry["test_gone"]
+    assert project.sweep("Cart", runs=5).status == 0
+
+
+@toolchains.each("go", "jest")
+def test_under_another_runner_changed_code_runs_all_tests(project, runner):
+    base = toolchains.files_of(runner, {"a": "pass", "b": "pass"})
+    toolchains.start(project, runner, {**base, "docs/index.md": "Hello."})
+    report = project.json("sweep")
+    assert (report.status, report["tests"]) == (0, [])
+    project.write(toolchains.files_of(runner, {"a": "wait", "b": "pass"}))
+    report = check(project, runs=5, cwd="docs")
+    prefix = toolchains.PREFIX[runner]
+    assert (report.status, toolchains.verdicts(report, prefix)) == (1, {"a": "slower", "b": "ok"})
+    assert report.rows[prefix + "a"]["suspects"][0]["file"] == toolchains.TEST_FILE[runner]
+
+
+def test_the_template_has_every_key_and_each_is_valid(project):
+    project.history({**SAVES, "reprise.toml": "nonsense = 1"})
+    keys = project.refusal("check").rpartition(": ")[2].strip().split(", ")
+    template = project.run("init", "--print").stdout
+    assert set(re.findall(r"(?m)^# \[*(\w+)(?: = |]])", template)) >= set(keys) > {"base"}
+    project.write({"reprise.toml": re.sub(r"(?m)^# (\w+ = |\[\[)", r"\1", template)})
+    assert project.run("freeze", "check").returncode == 0
 
 
 @pytest.mark.parametrize("hiding", [

@@ -47,6 +47,11 @@ TEST(FreezeTest, ItHoldsThroughItsLastDay) {
   EXPECT_EQ(ParseFreezes(kFile, kDay + 1)->at(0).state(), pb::Freeze::expired);
 }
 
+TEST(FreezeTest, AnyLineEndWillDo) {
+  for (const char* end : {"\r\n", "\r"})
+    EXPECT_EQ(ParseFreezes(Edited("\n", end), kDay)->at(0).line(), 4);
+}
+
 TEST(FreezeTest, AnErrorNamesItsLine) {
   const std::string entry =
       "  - {test: ./a.py::test_a, owner: b, reason: c, expires: 2031-01-01}";
@@ -84,7 +89,7 @@ TEST(FreezeTest, AnyTextSurvivesBeingAddedToAnyLayout) {
   pb::Freeze freeze = ParseFreezes(kFile, kDay)->at(0);
   for (const std::string& text :
        {std::string(kFile), std::string(), std::string("freezes: []"),
-        Edited("\n", "\r\n"), Edited("\n  ", "\n"),
+        Edited("\n", "\r\n"), Edited("\n", "\r"), Edited("\n  ", "\n"),
         Edited("# The end.", "...")}) {
     for (int round = 0; round < 20; ++round) {
       std::string odd = "b.py::test[";
