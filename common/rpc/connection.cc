@@ -1,19 +1,23 @@
 #include "common/rpc/connection.h"
 
 #include <fcntl.h>
+#include <grpc/grpc_security.h>
 #include <grpc/support/log.h>
+#include <grpc/support/string_util.h>
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/security/tls_credentials_options.h>
 #include <grpcpp/server_posix.h>
 #include <spdlog/spdlog.h>
 
 #include <cstdlib>
+#include <mutex>
 #include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/rpc/certificate.h"
 
 #if __has_include("absl/log/initialize.h")
 #include "absl/log/globals.h"
@@ -46,6 +50,15 @@ class PinVerifier : public tls::ExternalCertificateVerifier {
   std::string pin_;
 };
 
+// gRPC 1.51 insists on an authority, though none is consulted. The system's
+// are slow to read, and a machine may have none.
+grpc_ssl_roots_override_result UnusedAuthority(char** pem) {
+  const absl::StatusOr<std::string> made = SelfSigned();
+  if (!made.ok()) return GRPC_SSL_ROOTS_OVERRIDE_FAIL;
+  *pem = gpr_strdup(made->c_str());
+  return GRPC_SSL_ROOTS_OVERRIDE_OK;
+}
+
 grpc::ChannelArguments CommonArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(1 << 30);  // A report on 100,000 tests.
@@ -72,6 +85,8 @@ int CopyForGrpc(const Fd& socket) {
 Connection Connection::Dial(const Join& join) {
   // gRPC's own resolver takes seconds where no name server answers.
   setenv("GRPC_DNS_RESOLVER", "native", /*replace=*/0);
+  static std::once_flag once;
+  std::call_once(once, grpc_set_ssl_roots_override_callback, UnusedAuthority);
   tls::TlsChannelCredentialsOptions options;
   options.set_verify_server_certs(false);
   options.set_check_call_host(false);
