@@ -96,6 +96,7 @@ def test_jobs_run_a_sweep_and_show_no_secret(project, fleet, slurm):
 
     assert "3 jobs" in project.run("fleet", "down", "--slurm").stdout
     eventually(lambda: not slurm("squeue", "-h"))
+    assert "no job" in project.run("fleet", "down", "--slurm").stdout
 
 
 def test_down_lets_the_run_in_hand_finish(project, fleet, slurm):
@@ -107,19 +108,27 @@ def test_down_lets_the_run_in_hand_finish(project, fleet, slurm):
 
 
 def test_pre_emption_lets_the_run_in_hand_finish(fleet, slurm, tmp_path):
-    up(fleet, "--slots", 2)
+    up(fleet, "--slots", 2, "--", "--export=NONE")
     sweep = begin_held_sweep(fleet)
     eventually(lambda: "sleep" in slurm("squeue", "--steps"))
     slurm("sbatch", "--partition=urgent", "--cpus-per-task=2", "--output=/dev/null",
           f"--wrap=touch {tmp_path}/urgent")
     release(fleet, sweep)
     eventually((tmp_path / "urgent").exists)
+    eventually(lambda: "reprise-agent PENDING" in slurm("squeue", "-ho%j %T"))
+
+
+def test_a_cancelled_job_is_not_requeued(fleet, slurm):
+    up(fleet)
+    eventually(lambda: agent_names(fleet))
+    slurm("scancel", "--name=reprise-agent")
+    eventually(lambda: not slurm("squeue", "-h"))
 
 
 def test_idle_jobs_end(fleet, slurm):
     up(fleet, "--leave-after", 2)
     eventually(lambda: not slurm("squeue", "-h"))
-    assert "joined with 1 slot" in fleet.log.read_text()
+    assert "joined (slots: 1)" in fleet.log.read_text()
 
 
 def test_a_rejected_job_gives_the_words_of_sbatch(project, fleet):
