@@ -9,8 +9,9 @@ RUN scripts/build packages
 FROM debian:12-slim
 COPY --from=build /source/build/packages/*.deb /tmp/
 RUN apt-get update \
- && apt-get install -y --no-install-recommends /tmp/*.deb ca-certificates openssh-client \
-      python3 python3-pip python3-pytest python3-venv \
+ && DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends /tmp/*.deb ca-certificates openssh-client \
+      python3 python3-pip python3-pytest python3-venv tzdata \
  && rm -rf /tmp/*.deb /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/reprise reprise \
  && install -d -m 700 -o reprise -g reprise /run/reprise

@@ -63,14 +63,21 @@ def test_an_installed_program_runs_a_sweep(project, tmp_path, monkeypatch, insta
                for path in prefix.glob("share/doc/reprise/*") if path.is_file())
 
 
-def test_the_deb_needs_only_what_apt_can_give():
+def test_the_deb_needs_no_library_of_one_release():
     (deb,) = PACKAGES.glob("*.deb")
     assert "Inst reprise" in tool("apt-get", "install", "--simulate", deb)
-    assert "libgrpc" not in tool("dpkg-deb", "--field", deb, "Depends")
+    assert "lib" not in tool("dpkg-deb", "--field", deb, "Depends")
+
+
+def test_the_large_libraries_are_inside_the_program():
+    """Loading them would be most of its start-up time."""
+    assert not [name for name in ("libgrpc", "libabsl", "libgit2") if name in tool("ldd", PROGRAM)]
 
 
 def test_the_tarball_serves_a_fleet_from_an_empty_root_without_privilege(tmp_path):
     root = unpack_tarball(tmp_path / "root")
+    (root / "etc").mkdir()
+    (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
     (root / "state").mkdir()
     os.chown(root / "state", 65534, 65534)
     inside = (shutil.which("chroot"), "--userspec=65534:65534", root, "/bin/reprise")
@@ -87,6 +94,7 @@ def test_the_tarball_serves_a_fleet_from_an_empty_root_without_privilege(tmp_pat
 
 def test_systemd_accepts_the_units(tmp_path):
     prefix = unpack_deb(tmp_path / "root")
+    (prefix.parent / "etc").mkdir()
     tool("systemd-sysusers", f"--root={prefix.parent}")
     units = list(prefix.glob("lib/systemd/system/*.service"))
     assert len(units) == 2
@@ -155,4 +163,4 @@ def test_fish_and_zsh_complete(tmp_path):
         f"fpath+=({prefix}/share/zsh/vendor-completions); autoload compinit; compinit -u")
     zsh = r"""zmodload zsh/zpty; zpty shell zsh -di; zpty -w shell $'reprise fleet up --slu\t--dry'
               zpty -r shell seen '*--dry*(error|not expected)*'; print -r -- $seen"""
-    assert "--slurm --dry" in tool("zsh", "-fc", zsh, env=env)
+    assert "up --slurm " in tool("zsh", "-fc", zsh, env=env)
