@@ -145,8 +145,8 @@ bool Database::Rows::TryParse(int column,
 void Database::Rows::Parse(int column,
                            google::protobuf::MessageLite& message) const {
   if (!TryParse(column, message)) {
-    throw SQLite::Exception("a stored " + message.GetTypeName() +
-                            " is corrupt");
+    throw SQLite::Exception(
+        absl::StrCat("a stored ", message.GetTypeName(), " is corrupt"));
   }
 }
 

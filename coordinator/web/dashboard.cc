@@ -59,6 +59,15 @@ void Simplify(Request& request) {
   request.ranges.clear();
 }
 
+// Newer versions of cpp-httplib have another name for this.
+SSL_CTX* ContextOf(auto& server) {
+  if constexpr (requires { server.tls_context(); }) {
+    return static_cast<SSL_CTX*>(server.tls_context());
+  } else {
+    return server.ssl_context();
+  }
+}
+
 absl::StatusOr<std::unique_ptr<httplib::Server>> MakeServer(
     const DashboardOptions& options, bool tls) {
   if (!tls) return std::make_unique<httplib::Server>();
@@ -74,7 +83,7 @@ absl::StatusOr<std::unique_ptr<httplib::Server>> MakeServer(
         "OpenSSL refuses it for a web server",
         "name another with --certificate and --key");
   }
-  SSL_CTX_set_min_proto_version(server->ssl_context(), TLS1_2_VERSION);
+  SSL_CTX_set_min_proto_version(ContextOf(*server), TLS1_2_VERSION);
   return server;
 }
 
