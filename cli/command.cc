@@ -28,7 +28,6 @@ std::string FlagOf(const Setting& setting) {
 }
 
 void Describe(const Verb& verb, CLI::App& app) {
-  app.description(verb.summary);
   app.footer(verb.examples.empty() ? "" : "Examples:\n" + verb.examples);
   if (!verb.operand.empty()) {
     app.add_option(verb.operand, verb.operand_help)
@@ -104,8 +103,11 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
     const size_t space = verb.name.rfind(' ');
     CLI::App* parent =
         apps.at(space == std::string::npos ? "" : verb.name.substr(0, space));
-    Describe(verb, *(apps[verb.name] =
-                         parent->add_subcommand(verb.name.substr(space + 1))));
+    const std::string word = verb.name.substr(space + 1);
+    apps[verb.name] = parent->add_subcommand(word, verb.summary);
+    // Describing them all would be a third of the start-up time.
+    if (std::ranges::count(arguments, word) > 0)
+      Describe(verb, *apps[verb.name]);
   }
   const Verb* chosen = nullptr;
   const auto choose = [&] {
