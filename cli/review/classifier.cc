@@ -60,7 +60,7 @@ absl::Status Classify(const std::string& command, double seconds,
       !parsed.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(
         R"(its answer is not JSON of the form {"hits": [{"label", "reason"}]}: )",
-        Abridge(parsed.message().ToString(), kLongestNote)));
+        Abridge(std::string(parsed.message()), kLongestNote)));
   }
   if (answer.hits_size() != report.hits_size()) {
     return absl::InvalidArgumentError(
