@@ -37,8 +37,9 @@ absl::StatusOr<int> Gate(Invocation& invocation) {
   ASSIGN_OR_RETURN(pb::Report report, submission->Execute());
   const absl::StatusOr<bool> saved =
       SaveBaseline(report, submission->spec().execution().directory(), file);
+  ASSIGN_OR_RETURN(const Client* const client, submission->client());
   ASSIGN_OR_RETURN(const int status, PrintReport(settings, std::move(report),
-                                                 /*detailed=*/false));
+                                                 /*detailed=*/false, client));
   RETURN_IF_ERROR(saved.status());
   PrintNotice(
       *saved ? "Saved " + file.string() + "."

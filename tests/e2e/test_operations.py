@@ -14,7 +14,7 @@ from web_support import ask, fetch, local_dashboard, secret_of, serve_with_dashb
 
 QUESTIONS = ["api/sweeps", "api/report?id=x", "api/series?sweep=x&test=y", "api/progress?id=x",
              "api/fleet", "api/projects", "api/ranking?project=x", "api/timeline?project=x&test=y",
-             "metrics"]
+             "api/schedules", "metrics"]
 
 
 def sweeps(url, secret):
@@ -75,6 +75,7 @@ def test_the_local_dashboard_makes_its_own_token_and_follows_other_commands(proj
     assert url.startswith("http://127.0.0.1:")
     for question in QUESTIONS:
         assert [fetch(url + question, it)[0] for it in (None, "A" * 32)] == [401, 401]
+    assert ask(url, secret, "schedules") == {"schedules": []}
     assert "no fleet" in project.refusal("dashboard", "--fleet")
 
     go = tmp_path / "go"
@@ -190,8 +191,8 @@ def test_logs_as_json(project, fleet):
 
 def test_html_holds_its_data_and_keeps_text_as_text(project):
     text = "</script><script>alert(1)</script><!-- @DATA@ @NONCE@"
-    project.history({**LIB, "test_it.py": f"import lib\ndef test_it(): assert lib.N == 1, {text!r}"},
-                    BREAK)
+    test = f"import lib\ndef test_it(): assert lib.N == 1, {text!r}"
+    project.history({**LIB, "test_it.py": test}, BREAK)
     done = project.run("sweep", "--runs", 5, "--format", "html")
     assert done.returncode == 1 and "<script>alert" not in done.stdout
     data = json.loads(re.search(r'id="data">(.*?)</script>', done.stdout)[1])
@@ -199,3 +200,10 @@ def test_html_holds_its_data_and_keeps_text_as_text(project):
     assert row["verdict"] == "broken" and text in row["head"]["failure_kinds"][0]["text"]
     assert [(name, len(it["points"])) for name, it in data["series"]] == [(row["test"], 10)]
     assert "1 finding blocks" in re.search(r"<noscript>(.*)</noscript>", done.stdout, re.S)[1]
+
+
+def test_a_gate_that_saves_a_baseline_also_plots_its_runs(project):
+    project.commit(PASSES)
+    page = project.run("gate", "--runs", 3, "--save", "kept", "--format", "html", "--", "true")
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page.stdout)[1])
+    assert [len(it["points"]) for _, it in data["series"]] == [3]
