@@ -219,8 +219,8 @@ absl::StatusOr<std::string> SafeSettings(const std::string& text,
                                          std::vector<std::string>& notes) {
   // They say nothing of a night, so nobody misses them.
   const RE2 idle(
-      "all-tests|base|budget-.*|cache-size|classifier.*|jobs|local|"
-      "max-files|per-commit|scan-.*|ssh|strict|touches|trace.*");
+      "all-tests|base|baseline|budget-.*|cache-size|classifier.*|hits-block|"
+      "jobs|local|max-files|per-commit|scan-.*|ssh|strict|touches|trace.*");
   std::set<std::string> left_out;
   ASSIGN_OR_RETURN(
       std::string safe,

@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "coordinator/web/metrics.h"
 #include "proto/history.grpc.pb.h"
+#include "proto/schedule.grpc.pb.h"
 #include "proto/service.grpc.pb.h"
 
 namespace reprise {
@@ -85,6 +86,13 @@ absl::StatusOr<std::string> Api::Ask(
   if (question == "projects") return AsJson(Call(&History::Projects, request));
   if (question == "ranking") return AsJson(Call(&History::Rank, request));
   if (question == "timeline") return AsJson(Call(&History::Timeline, request));
+  if (question == "schedules") {
+    const auto list = Call(&pb::Schedules::Stub::List, request);
+    // Only a fleet's coordinator has the service.
+    return absl::IsUnimplemented(list.status())
+               ? CompactJson(pb::ScheduleList())
+               : AsJson(list);
+  }
   return absl::NotFoundError("there is no such page");
 }
 

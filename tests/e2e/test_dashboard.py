@@ -34,6 +34,7 @@ def new_project(folder):
     project = Project(folder / "shop", folder / "home")
     project.root.mkdir()
     project.git("init", "-q", "-b", "main")
+    del project.env["REPRISE_ALL_TESTS"]
     project.history(BASE, HEAD)
     return project
 
@@ -173,6 +174,35 @@ def test_a_fleet_signs_in_and_shows_live_progress(browser, tmp_path):
         project.stop()
 
 
+def test_a_schedule_shows_its_nights_and_findings(browser, tmp_path):
+    project = new_project(tmp_path)
+    fleet = Fleet(tmp_path / "fleet", project)
+    try:
+        url = serve_with_dashboard(fleet)
+        browser.open(f"{url}#token={secret_of(fleet.token('view'))}", "No sweeps yet")
+        browser.open(url + "#/schedules", "No schedules")
+        fleet.agent("one")
+        owner = ("--data", fleet.data)
+        project.json("schedule add", "n", "gate", "--cron", "0 0 29 2 *", "--runs", 2, *owner,
+                     "--repository", project.root, "--", "sh", "-c", f"echo '{MARKUP}'; false")
+        browser.see("no night yet")
+        browser.find("a.title").click()
+        project.json("schedule run", "n", *owner)
+        browser.see("1 change")
+        assert MARKUP in browser.texts("td .name")[0]
+        assert browser.texts(".change .badge") == ["broken"]
+        browser.find(".change a").click()
+        browser.see("1 finding blocks")
+    finally:
+        project.stop()
+
+
+def test_the_hits_of_a_scan_make_a_page(browser, site, tmp_path):
+    site.run("scan", "--format", f"html={tmp_path}/scan.html")
+    browser.open((tmp_path / "scan.html").as_uri(), "lib.py:5")
+    assert browser.texts("h1") == ["Scan"] and "Invalid Date" not in browser.text
+
+
 def test_the_keyboard_reaches_and_opens_a_test(browser, site):
     open_sweep(browser, site, site.report["id"], "2 findings block")
     browser.press(TAB, ENTER)
@@ -192,6 +222,7 @@ def test_themes_and_a_narrow_screen(browser, site):
 
     browser.screen(width=360, scheme="dark")
     for page, awaiting in [("", "2 blocking"), ("history", "flakiest"), ("fleet", "Queue"),
+                           ("schedules", "No schedules"),
                            (f"sweep?id={site.report['id']}", "log scale")]:
         browser.open(f"{site.url}#/{page}", awaiting)
         assert browser.run("return document.documentElement.scrollWidth") <= 360, page

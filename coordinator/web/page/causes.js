@@ -15,7 +15,8 @@ function group(it, place) {
       it.agents.length > 0 && h("span", `on ${it.agents.join(", ")}`),
     ),
     it.summary !== "" && h("p", h("code", it.summary)),
-    it.diff !== "" && diff(it.diff),
+    // A test's failure is shown with the test.
+    it.diff !== "" && !it.key.startsWith("failed:") && diff(it.diff),
   );
 }
 
@@ -88,7 +89,11 @@ export function explanationSection(explanation) {
         table(
           [
             ["Factor", (it) => h("span.title", it.factor), "tight"],
-            ["Result", (it) => it.note || "made no difference", "grows"],
+            [
+              "Result",
+              (it) => [it.runs > 0 ? "no effect" : "not tried", it.note].filter(Boolean).join(": "),
+              "grows",
+            ],
             ["Runs", (it) => count(it.runs), "number"],
           ],
           cleared,

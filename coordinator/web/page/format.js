@@ -50,7 +50,16 @@ export function moment(timestamp) {
   );
 }
 
-export const trees = (summary) =>
-  summary.kind === "bisect"
-    ? plural(summary.arms.length, "commit")
-    : [...new Set(summary.arms)].join(" → ");
+const TITLES = {
+  gate: "Gate on",
+  explain: "Causes on",
+  bisect: "Bisection of",
+  calibration: "Calibration on",
+};
+
+// Such as "main 3f2a91c → work tree", or "Gate on 3f2a91c".
+export function titleOf({ id, summary: { kind, arms, commit } }) {
+  if (kind === "calibration" && commit === "") return "Calibration";
+  const trees = [...new Set(arms)].join(" → ");
+  return trees === "" ? id : [TITLES[kind], trees].filter(Boolean).join(" ");
+}

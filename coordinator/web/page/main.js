@@ -4,6 +4,7 @@ import { repaintCharts } from "reprise/charts.js";
 import { address, fill, h, heading, output } from "reprise/dom.js";
 import { fleetPage } from "reprise/fleet.js";
 import { historyPage } from "reprise/history.js";
+import { schedulesPage } from "reprise/schedules.js";
 import { signInForm } from "reprise/sign_in.js";
 import { recall, Refusal, remember, savedReport, secretIn } from "reprise/source.js";
 import { sweepPage } from "reprise/sweep.js";
@@ -13,6 +14,7 @@ const PAGES = new Map([
   ["", { draw: sweepsPage, tab: "Sweeps" }],
   ["sweep", { draw: sweepPage }],
   ["history", { draw: historyPage, tab: "History" }],
+  ["schedules", { draw: schedulesPage, tab: "Schedules" }],
   ["fleet", { draw: fleetPage, tab: "Agents" }],
   ["calibration", { draw: calibrationPage, tab: "Calibration" }],
 ]);

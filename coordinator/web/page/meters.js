@@ -26,9 +26,13 @@ export function verdictBadge(verdict, blocking = BLOCKING.includes(verdict)) {
 }
 
 // [text, tone]
-export function resultOf({ state, blocking, exit_status: status }) {
+export function resultOf({ kind, state, blocking, exit_status: status }) {
   if (state === "running") return [state, "live"];
   if (state !== "finished") return [state, state === "failed" ? "bad" : "plain"];
+  const sought = { bisect: "culprit", explain: "cause" }[kind];
+  if (sought && status < 2) {
+    return status === 1 ? [`${sought} found`, "bad"] : [`no ${sought}`, "plain"];
+  }
   if (blocking > 0) return [`${count(blocking)} blocking`, "bad"];
   return (
     [

@@ -2,7 +2,7 @@
 import { calibrationSections } from "reprise/curves.js";
 import { bisectionSection, explanationSection, gateSection } from "reprise/causes.js";
 import { card, figures, fill, h, heading, output, paged, section } from "reprise/dom.js";
-import { count, moment, plural, seconds, short, trees } from "reprise/format.js";
+import { count, moment, plural, seconds, short, titleOf } from "reprise/format.js";
 import { progressMeter, resultOf } from "reprise/meters.js";
 import { reviewSections } from "reprise/review.js";
 import { ask, savedReport } from "reprise/source.js";
@@ -23,7 +23,7 @@ function conclusionOf({ summary, tests, calibration, explanation, bisection, gat
     const { length } = explanation.causes;
     return length > 0 ? `${plural(length, "cause")} found` : "No cause found";
   }
-  if (gate?.unstable.length > 0) return "The runs differ";
+  if (gate?.unstable.length > 0 && gate.baseline.cmd) return "The runs differ";
   if (summary.blocking > 0) {
     return `${plural(summary.blocking, "finding")} ${summary.blocking === 1 ? "blocks" : "block"}`;
   }
@@ -36,23 +36,27 @@ function conclusionOf({ summary, tests, calibration, explanation, bisection, gat
 function overview(report, meter) {
   const { id, summary, agents } = report;
   return [
-    heading(
-      trees(summary) || id,
-      h("span", summary.kind || "sweep", " ", h("code", id)),
-      summary.project,
-      moment(summary.created),
-      summary.schedule !== undefined && `schedule ${summary.schedule}`,
-      `seed ${summary.seed}`,
-    ),
+    // The hits of a scan are no sweep.
+    id === ""
+      ? heading("Scan")
+      : heading(
+          titleOf(report),
+          h("span", summary.kind || "sweep", " ", h("code", id)),
+          summary.project,
+          moment(summary.created),
+          summary.schedule !== undefined && `schedule ${summary.schedule}`,
+          `seed ${summary.seed}`,
+        ),
     h(
       `div.card.conclusion.${resultOf(summary)[1]}`,
       h("div.verdict", h("p", conclusionOf(report)), summary.state === "running" && meter),
-      figures(
-        [count(summary.tests), summary.tests === 1 ? "test" : "tests"],
-        [count(summary.runs), "runs"],
-        [count(agents.length), agents.length === 1 ? "agent" : "agents"],
-        summary.state !== "running" && [seconds(summary.seconds), "in all"],
-      ),
+      id !== "" &&
+        figures(
+          [count(summary.tests), summary.tests === 1 ? "test" : "tests"],
+          [count(summary.runs), "runs"],
+          [count(agents.length), agents.length === 1 ? "agent" : "agents"],
+          summary.state !== "running" && [seconds(summary.seconds), "in all"],
+        ),
     ),
     report.error !== undefined && output(report.error),
   ];
@@ -81,11 +85,14 @@ function body(report, lists) {
   const blocking = report.tests.filter((row) => row.blocking);
   const others = report.tests.filter((row) => !row.blocking);
   const review = reviewSections(report.review);
+  // A command's fingerprints are its whole result.
+  const isCommand = Boolean(report.gate?.baseline?.cmd);
   return [
-    gateSection(report.gate),
+    isCommand && gateSection(report.gate),
     explanationSection(report.explanation),
     bisectionSection(report.bisection),
     blocking.length > 0 && testList("Blocking findings", report, blocking, lists.blocking),
+    !isCommand && gateSection(report.gate),
     review.blocking,
     report.notes.length > 0 &&
       section(
@@ -109,7 +116,7 @@ export function sweepPage(view, id = view.parameters.id ?? "", extra = null) {
   const meter = h("div");
   const show = (report) =>
     view.show(
-      `${conclusionOf(report)} · ${report.id}`,
+      `${conclusionOf(report)} · ${report.id || "scan"}`,
       overview(report, meter),
       body(report, lists),
       extra,

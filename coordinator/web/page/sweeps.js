@@ -1,6 +1,6 @@
 // The list of sweeps, with the progress of those that run.
 import { address, badge, command, fill, h, heading, searchBox, table } from "reprise/dom.js";
-import { count, moment, seconds, trees } from "reprise/format.js";
+import { count, moment, seconds, titleOf } from "reprise/format.js";
 import { progressMeter, resultOf } from "reprise/meters.js";
 import { ask } from "reprise/source.js";
 
@@ -17,7 +17,7 @@ const COLUMNS = [
   [
     "Sweep",
     ({ id, summary, progress }) => [
-      h("a.title", { href: address("sweep", { id }) }, trees(summary) || id),
+      h("a.title", { href: address("sweep", { id }) }, titleOf({ id, summary })),
       h(
         "div.facts",
         h("span", summary.kind || "sweep", " ", h("code", id)),

@@ -38,7 +38,7 @@ function runDatasets(report, points) {
                 ? { pointStyle: "rectRot", pointRadius: data.length > 400 ? 2 : 4 }
                 : {},
             )
-          : dataset(`${name} failed`, name, data, {
+          : dataset(`${name} failed`, name === "head" ? "bad" : name, data, {
               pointStyle: name === "head" ? "cross" : "crossRot",
               borderWidth: 2,
               pointRadius: 5,
@@ -189,7 +189,10 @@ export function testDetails(report, row) {
       .map(([arm, tally]) =>
         tally.failure_kinds.map((kind, place) => failure(arm, kind, arm === "head" && place === 0)),
       ),
-    !isImport && row.head?.runs > 0 && row.head.failures === 0 && rerun(report, row),
+    !isImport &&
+      row.head?.runs > 0 &&
+      armsOf(row).every(([, it]) => it.failures === 0) &&
+      rerun(report, row),
     h(
       "p.facts",
       !savedReport &&

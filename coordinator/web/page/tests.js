@@ -9,6 +9,7 @@ const STEP = 50;
 // From this many rows, a list can be searched and sorted.
 const LONG = 8;
 
+const isPaired = (report) => report.summary.arms.length > 1;
 const slowest = (row) => row.head?.p50_seconds ?? -1;
 const ORDERS = {
   verdict: ["By verdict", (a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict)],
@@ -45,7 +46,7 @@ export function testName(name) {
 }
 
 function testRow(report, row, state, openAtFirst) {
-  const paired = report.summary.arms.length > 1;
+  const paired = isPaired(report);
   const change = (show) => [paired && [show(row.base), h("span.muted", " → ")], show(row.head)];
   const element = h(
     "details.test",
@@ -131,8 +132,8 @@ export function testList(title, report, rows, state) {
                 h(
                   "div.titles",
                   { "aria-hidden": "true" },
-                  ["Verdict", "Test", "Passes", "Median time", "Ratio"].map((text) =>
-                    h("span", text),
+                  ["Verdict", "Test", "Passes", "Median time", isPaired(report) && "Ratio"].map(
+                    (text) => h("span", text),
                   ),
                 ),
                 some.map((row, place) => testRow(report, row, state, place < opened)),
