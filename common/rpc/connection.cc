@@ -50,8 +50,8 @@ class PinVerifier : public tls::ExternalCertificateVerifier {
   std::string pin_;
 };
 
-// gRPC 1.51 insists on an authority, though none is consulted. The system's
-// are slow to read, and a machine may have none.
+// gRPC 1.51 insists on an authority, though none is consulted, and a
+// machine may have none installed.
 grpc_ssl_roots_override_result UnusedAuthority(char** pem) {
   const absl::StatusOr<std::string> made = SelfSigned();
   if (!made.ok()) return GRPC_SSL_ROOTS_OVERRIDE_FAIL;
