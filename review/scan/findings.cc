@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
 #include "common/git/line_diff.h"
@@ -198,7 +199,9 @@ class Reader {
             absl::StripTrailingAsciiWhitespace(code.substr(begin, end - begin)),
             ":"))
       end = code.rfind(':', end - 1);
-    const std::string normal = "\n" + source_.Normal(begin, end) + "\n";
+    const std::string normal = absl::StrReplaceAll(
+        "\n" + source_.Normal(begin, end) + "\n",
+        {{"TimeUnit.", ""}, {"std::", ""}, {"chrono::", ""}, {"time::", ""}});
     if (absl::StrContains(finding.effect, normal) ||
         finding.value.size() > kLongestExcerpt)
       return;

@@ -83,7 +83,7 @@ void AddPair(const Finding& before, const Finding& now, Hits& hits) {
   if (!now.rule->on_removal) {
     if (!before.value.empty()) hit.set_old_value(ValidUtf8(before.value));
     if (before.effect == now.effect) Excuse(hit, "as before");
-  } else if (const auto weaker = Weakening(before.code, now.code)) {
+  } else if (const auto weaker = Weakening(before, now)) {
     if (!IsBenign(hit)) hit.set_why(weaker->why);
     if (weaker->old_value.empty()) return;
     hit.set_old_value(weaker->old_value);

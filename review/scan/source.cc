@@ -39,13 +39,14 @@ class Continuation {
       if (!absl::ascii_isspace(c)) previous = c;
     }
     last_ = previous;
+    // Past any comments, but not once for each line of a comment.
     const absl::string_view next =
-        absl::StripLeadingAsciiWhitespace(rest.substr(0, 200));
+        last_ == ' ' ? "" : absl::StripLeadingAsciiWhitespace(rest);
     const bool goes_on =
         (!open_.empty() && !absl::StrContains(open_, '{')) || last_ == '\\' ||
-        (has_blocks_ && (last_ == '=' || last_ == '.' ||
-                         (absl::StartsWith(next, ".") && last_ != ',' &&
-                          last_ != '{' && last_ != ' ')));
+        (has_blocks_ &&
+         (last_ == '=' || last_ == '.' ||
+          (absl::StartsWith(next, ".") && last_ != ',' && last_ != '{')));
     if (goes_on && ++lines_ < kLongestStatement) return true;
     open_.clear();
     last_ = ' ';

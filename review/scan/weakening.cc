@@ -1,5 +1,6 @@
 #include "review/scan/weakening.h"
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 
@@ -41,6 +42,8 @@ struct Forms {
       R"((?i:raises|throws?)\w*\(.*\b(Exception|BaseException|Throwable)\b)"};
   Pattern message{R"(\bmatch=|[rR]aisesRegex)"};
   Pattern time{R"((?i)time|elapsed|duration|took|latency|millis|sec(ond)?s\b)"};
+  Pattern unordered{
+      R"((?i)\bsort\w*\(|\bset\(|any_?order|unordered|countequal)"};
   Pattern either{R"(\bor\b|\|\|)"};
   Pattern both{R"(\band\b|&&)"};
   Pattern number{R"(\b(\d[\d_]*(?:\.\d+)?(?:e-?\d+)?))"};
@@ -84,8 +87,10 @@ bool LargerIsLooser(absl::string_view code, size_t offset) {
   const Forms& is = TheForms();
   if (is.tolerance.IsIn(code)) return !is.fewer_digits.IsIn(code);
   const absl::string_view before = code.substr(0, offset);
-  if (is.upper.IsIn(before)) return true;
-  return !is.lower.IsIn(before) && is.lower.IsIn(code);
+  const bool subtracted =
+      absl::EndsWith(absl::StripTrailingAsciiWhitespace(before), "-");
+  return subtracted != (is.upper.IsIn(before) ||
+                        (!is.lower.IsIn(before) && is.lower.IsIn(code)));
 }
 
 double ValueOf(const std::string& number) {
@@ -128,17 +133,21 @@ std::string Asserted(absl::string_view code) {
 
 }  // namespace
 
-std::optional<Weakened> Weakening(absl::string_view old_code,
-                                  absl::string_view new_code) {
-  const std::string before = Asserted(old_code);
-  const std::string now = Asserted(new_code);
+std::optional<Weakened> Weakening(const Finding& old_one,
+                                  const Finding& new_one) {
+  const std::string before = Asserted(old_one.code);
+  const std::string now = Asserted(new_one.code);
   const Forms& is = TheForms();
   const Strength was = StrengthOf(before);
   const Strength strength = StrengthOf(now);
   if (strength == Strength::kNothing && was != Strength::kNothing)
     return Weakened{"it can no longer fail"};
-  if (All(is.either, now).size() > All(is.either, before).size())
+  if (All(is.either, now).size() > All(is.either, before).size() ||
+      (is.part.IsIn(now) && std::ranges::count(new_one.literal, '|') >
+                                std::ranges::count(old_one.literal, '|')))
     return Weakened{"it has gained an alternative"};
+  if (is.unordered.IsIn(now) && !is.unordered.IsIn(before))
+    return Weakened{"it no longer checks the order"};
   if (All(is.both, now).size() < All(is.both, before).size())
     return Weakened{"it has lost a condition"};
   if ((is.any_error.IsIn(now) && !is.any_error.IsIn(before)) ||

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/strings/string_view.h"
+#include "review/scan/findings.h"
 
 namespace reprise::scan {
 
@@ -15,8 +15,8 @@ struct Weakened {
 };
 
 // Whether an assertion lets more pass than the one that it replaces.
-// Both are masked code. Another expected value alone is no weakening.
-std::optional<Weakened> Weakening(absl::string_view old_code,
-                                  absl::string_view new_code);
+// Another expected value alone is no weakening.
+std::optional<Weakened> Weakening(const Finding& old_one,
+                                  const Finding& new_one);
 
 }  // namespace reprise::scan

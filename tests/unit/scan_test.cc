@@ -167,6 +167,13 @@ TEST(ScanTest, ZeroRetriesAreBenignUntilRaised) {
               ElementsAre("1 retry product 0 -> 3"));
 }
 
+TEST(ScanTest, AChainOfCallsGoesOnAfterALongComment) {
+  const std::string start = "assertThat(n)\n// " + std::string(500, 'x') + "\n";
+  EXPECT_THAT(
+      Found("ATest.java", start + ".isLessThan(3);", start + ".isLessThan(6);"),
+      ElementsAre("1 assertion oracle-removed 3 -> 6"));
+}
+
 TEST(ScanTest, AValueInSettingsEndsWithItsWord) {
   EXPECT_THAT(Found("tox.ini", "commands = pytest --reruns=2 -x",
                     "commands = pytest --reruns=5 -q"),
@@ -212,6 +219,9 @@ TEST(ScanTest, AWeakerAssertionCountsAsRemoved) {
         {"assert f() == 3", "assert f() == 3 or slow", ""},
         {"assert f() and g()", "assert f()", ""},
         {"assert f() == 3", "assert True", ""},
+        {"assert took > T - 1", "assert took > T - 5", " 1 -> 5"},
+        {"assert f() == [1, 2]", "assert sorted(f()) == [1, 2]", ""},
+        {"assert match('a b', f())", "assert match('a b|c', f())", ""},
         {"assert job.elapsed < 2", "assert job.state == DONE", ""},
         {"with raises(KeyError):", "with raises(Exception):", ""},
         {"assert f()", "assert g()", ""}}) {
