@@ -22,7 +22,9 @@ absl::StatusOr<std::vector<Revision>> ReadRange(
                  Hex(bad.commit)})
            .ok()) {
     return Problem("cannot bisect from " + good.label + " to " + bad.label,
-                   "the good commit is not an ancestor of the bad one",
+                   good.commit == bad.commit
+                       ? "they are the same commit"
+                       : "the good commit is not an ancestor of the bad one",
                    repository.shallow()
                        ? "this is a shallow clone: git fetch --unshallow"
                        : "swap them, or name an earlier one with --good");

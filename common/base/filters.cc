@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <span>
 
@@ -15,6 +14,7 @@
 namespace reprise {
 namespace {
 
+constexpr size_t kShortestElapsedLine = 13;
 constexpr size_t kLongestElapsedLine = 400;
 
 // A quick test that all lines of the pattern below pass. Logs give a time on
@@ -70,14 +70,16 @@ size_t FindUnit(absl::string_view text, size_t from) {
 std::string BlankElapsedTimes(std::string text) {
   std::string out;
   size_t copied = 0;
-  for (size_t at = 0; (at = FindUnit(text, at)) < text.size();) {
-    // std::string::rfind goes byte by byte.
-    const auto* newline =
-        static_cast<const char*>(memrchr(text.data(), '\n', at));
-    const size_t start = newline == nullptr ? 0 : newline + 1 - text.data();
-    at = std::min(text.find('\n', at), text.size());
+  int short_lines = 0;
+  for (size_t start = 0, at = 0; start < text.size(); start = at + 1) {
+    at = std::min(text.find('\n', start), text.size());
     const absl::string_view line(text.data() + start, at - start);
-    if (line.size() > kLongestElapsedLine || !BeginsLikeElapsedLine(line))
+    short_lines = line.size() < kShortestElapsedLine ? short_lines + 1 : 0;
+    // Going line by line is slow where all are short.
+    if (short_lines > 8 && at < text.size())
+      at = text.rfind('\n', FindUnit(text, at));
+    if (line.size() < kShortestElapsedLine ||
+        line.size() > kLongestElapsedLine || !BeginsLikeElapsedLine(line))
       continue;
     if (const auto blanked = WithoutElapsedTime(line)) {
       out.append(text, copied, start - copied).append(*blanked);

@@ -143,7 +143,12 @@ pb::Instability Diagnose(const Results& results,
   Out out;
   out.set_shape(ShapeOf(groups, texts, same_ending));
   out.set_meaning(MeaningOf(out.shape()));
-  if (texts[0] == texts[1] && usual.fingerprint != groups[1].first.fingerprint)
+  if (std::ranges::any_of(groups,
+                          [](const Group& it) { return it.first.timed_out; }))
+    *out.mutable_meaning() +=
+        " Some runs timed out: a deadlock, or a --timeout that is too tight.";
+  else if (texts[0] == texts[1] &&
+           usual.fingerprint != groups[1].first.fingerprint)
     *out.mutable_meaning() +=
         " The kept parts of the output are equal, so the difference lies in "
         "the middle that was left out, or in what went to stderr instead of "

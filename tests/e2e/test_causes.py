@@ -148,4 +148,5 @@ def test_bisect_without_a_difference_or_a_range(project):
     made = commits(project, [{}] * 3)
     report = bisect(project, made, "--", "true")
     assert report.status == 3 and "culprit" not in report
-    assert "ancestor" in project.refusal("bisect", "--good", made[2], "--bad", made[0], "--", "true")
+    swapped = ["--good", made[2], "--bad", made[0]]
+    assert "ancestor" in project.refusal("bisect", *swapped, "--", "true")

@@ -140,7 +140,7 @@ def test_other_spellings_of_noise_are_recognised(project, tmp_path, first, secon
 
 def test_the_elapsed_lines_of_all_runners_are_not_noise(project):
     assert shell(project, r"""
-        t=$(($$ % 90 + 10))
+        t=$(($$ % 90 + 10)); seq 30; echo 1s
         printf '%b\n' "=== 1 xfailed, 2 warnings in 1.${t}s ===" "no tests ran in 0.${t}s" \
           "Ran 2 tests in 0.0${t}s" "ok  \tshop\t0.0${t}s" "    --- PASS: TestA/b (0.${t}s)" \
           "test result: ok. 1 passed; finished in 0.${t}s" "[       OK ] A.B ($t ms)" \
