@@ -17,6 +17,7 @@ const LazyRE2 kHousekeeping = {
     R"(\.ya?ml)$|\.pyi$)"};
 const LazyRE2 kDocument = {
     R"((?i)^/(docs?|documentation)/|\.(md|markdown|rst|adoc)$|)"
+    R"(^/(changes|changelog(\.d)?)/[^/]*$|/(newsfragments|releasenotes)/|)"
     R"(^/[^/]*\.(png|jpe?g|gif|svg|pdf)$|/(readme|licen[sc]e|copying|notice|authors|)"
     R"(contribut\w+|change(s|log)|history|news|notes|todo|citation)([-_]\w+)?(\.(txt|cff))?$)"};
 const LazyRE2 kSettings = {

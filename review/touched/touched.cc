@@ -70,16 +70,21 @@ class Picker {
 
   Touched Run(const std::vector<std::string>& changed) {
     Touched touched;
-    std::vector<Node> sources;
+    // Apart, as a changed test file may also import a changed module.
+    std::vector<Node> modules;
+    std::vector<Node> tests;
     for (const std::string& path : changed) {
       const Node node = project_.graph.Find(path).value_or(0);
-      if (!project_.tests.contains(node)) sources.push_back(node);
+      (project_.tests.contains(node) ? tests : modules).push_back(node);
       if (!Follow(path, node)) touched.unmapped.push_back(ValidUtf8(path));
     }
-    project_.graph.Search(sources, [&](const Graph::Found& found) {
-      if (project_.tests.contains(found.node)) Reach(found);
-      return true;
-    });
+    for (const std::vector<Node>* sources : {&modules, &tests}) {
+      project_.graph.Search(*sources, [&](const Graph::Found& found) {
+        if (found.node != found.source && project_.tests.contains(found.node))
+          Reach(found);
+        return true;
+      });
+    }
     for (const Node node : project_.dropped) {
       const absl::string_view path = project_.graph.path(node);
       const absl::string_view folder = FolderOf(path);
@@ -174,8 +179,8 @@ class Picker {
         ChangesDependencies(path, change_.base, change_.head)) {
       return false;
     }
-    const bool all = is_test || (change_.watched.contains(path) &&
-                                 ++watched_ <= kMostWatched);
+    const bool all =
+        change_.watched.contains(path) && ++watched_ <= kMostWatched;
     size_t found_tests = 0;
     project_.graph.Search({node}, [&](const Graph::Found& found) {
       if (found.node == node || !project_.tests.contains(found.node))

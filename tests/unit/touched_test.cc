@@ -149,6 +149,15 @@ TEST_F(TouchedTest, AConftestActsOnAllTestsBelowIt) {
     EXPECT_THAT(Picks(files, {{path, "N = 2"}}), ElementsAre("a/b/test_a.py"));
 }
 
+TEST_F(TouchedTest, AChangedTestFileLeadsToAllThatImportIt) {
+  Files files = {{"test_base.py", "def test_a(): 1"}};
+  for (int i = 0; i < 30; ++i)
+    files[absl::StrCat("test_", i, ".py")] = "import test_base";
+  const auto picks = Picks(files, {{"test_base.py", "def test_a(): 2"}});
+  EXPECT_EQ(picks.size(), 31);
+  EXPECT_EQ(picks.front(), "test_base.py::test_a");
+}
+
 TEST_F(TouchedTest, ARemovedModuleLeadsToWhatImportedIt) {
   EXPECT_THAT(
       Picks({{"x.py", "N = 1"}, {"test_a.py", "import x"}}, {{"x.py", ""}}),
@@ -198,6 +207,7 @@ TEST_F(TouchedTest, PytestsSettingsSayWhatATestIs) {
 TEST_F(TouchedTest, CommentsAndDocumentsAreNoCode) {
   EXPECT_THAT(Picks({{"x.py", "N = 1"}}, {{"x.py", "'''Doc.'''\nN = 1  # One."},
                                           {"NOTES.txt", "1"},
+                                          {"changes/12.bugfix", "1"},
                                           {"docs/conf.py", "N = 1"},
                                           {".github/workflows/a.yml", "1"}}),
               IsEmpty());
