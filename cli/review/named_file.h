@@ -16,16 +16,18 @@ inline constexpr Setting kBaselineFile = {
 // The user's codecs, beside the trace.
 inline constexpr const char* kCodecsFile = "trace_codecs.py";
 
-// The file that a setting names, relative to the root. A flag's starts from the
-// current directory; `usual`, and that of reprise.toml, from the root.
+// The file that a setting names: relative to the root, if it is within that. A
+// flag's starts from the current directory; `usual`, and that of reprise.toml,
+// from the root.
 inline std::string NamedFile(const UserRepository& repository,
                              const Settings& settings, const std::string& name,
                              const std::string& usual) {
   const bool typed = settings.Has(name) && !settings.IsFromFile(name);
-  return (repository.root() / (typed ? repository.prefix() : "") /
-          settings.Text(name, usual))
-      .lexically_normal()
-      .lexically_relative(repository.root());
+  const Path file = (repository.root() / (typed ? repository.prefix() : "") /
+                     settings.Text(name, usual))
+                        .lexically_normal();
+  const Path relative = file.lexically_relative(repository.root());
+  return *relative.begin() == ".." ? file : relative;
 }
 
 inline std::string TraceFile(const UserRepository& repository,

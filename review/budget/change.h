@@ -18,7 +18,7 @@ class Side {
                                  std::string label);
 
   const std::string& label() const { return label_; }
-  // Regular files, by their paths.
+  // Regular files and links to them, by their paths.
   const std::map<std::string, Oid>& files() const { return files_; }
   bool Has(const std::string& file) const { return files_.contains(file); }
   absl::StatusOr<std::string> Read(const std::string& file) const {

@@ -113,6 +113,8 @@ class Outline:
                 gone = {scope + dotted(target) for target in node.targets}
                 self.rows = [row for row in self.rows
                              if row[1] not in gone and row[1].partition(".")[0] not in gone]
+            elif isinstance(node, ast.Return):
+                raise SyntaxError("'return' outside function", ("", node.lineno, 0, ""))
             elif type(node).__name__ == "TypeAlias":
                 self.add("value", scope + node.name.id)
             elif isinstance(node, ast.If) and self.never_at_import(node.test):

@@ -53,7 +53,7 @@ absl::StatusOr<std::vector<pb::PublicName>> ParseSnapshot(
     const std::string& title, absl::string_view text,
     const std::string& only_file) {
   static const RE2 kLine(
-      R"((?:(.+\.py)::)?((?:\w|[^\x00-\x7f])+(?:\.(?:\w|[^\x00-\x7f])+)*))");
+      R"((?:([^\r]+\.py)::)?((?:\w|[^\x00-\x7f])+(?:\.(?:\w|[^\x00-\x7f])+)*))");
   std::vector<pb::PublicName> names;
   int number = 0;
   for (const absl::string_view raw : absl::StrSplit(text, '\n')) {

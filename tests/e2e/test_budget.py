@@ -94,6 +94,8 @@ def test_sources_as_people_save_them(project, tmp_path):
         assert names(project, source) == ["café"]
     (tmp_path / "loose.py").write_text("def f(): pass\ndef g(:\n")
     assert "loose.py:2" in project.at(tmp_path).refusal("surface", "loose.py")
+    (tmp_path / "loose.py").write_text("def f(): pass\nif f:\n    return 1\n")
+    assert "loose.py:3" in project.at(tmp_path).refusal("surface", "loose.py")
     assert "no such file" in project.refusal("surface", "missing.py")
 
 
@@ -113,6 +115,8 @@ def test_a_snapshot(project):
     assert done.returncode == 1 and "gone  pkg/rows.py::Row.cells" in done.stdout
     project.write({"pkg.surface": saved + b"<<<<<<< HEAD"})
     assert "line 4" in project.refusal("surface", "--against", "pkg.surface")
+    project.write({"pkg.surface": saved.replace(b"\n", b"\r")})
+    assert "line 1" in project.refusal("surface", "--against", "pkg.surface")
 
 
 ALL_OF_ROWS = ["pkg/rows.py::Row", "pkg/rows.py::Row.cells", "pkg/rows.py::parse"]
@@ -159,6 +163,13 @@ HEIR = "from .rows import Row\nclass Heir(Row): pass"
 def test_lost_names(project, before, after, lost):
     project.history({"pkg/__init__.py": "", "pkg/rows.py": ROWS, **before}, after)
     assert gone(project) == lost
+
+
+def test_a_link_keeps_a_moved_modules_names(project):
+    project.history({"pkg/rows.py": ROWS}, {"pkg/rows.py": None, "lib/lines.py": ROWS})
+    (project.root / "pkg").mkdir(exist_ok=True)
+    (project.root / "pkg/rows.py").symlink_to("../lib/lines.py")
+    assert gone(project) == []
 
 
 def test_files_are_counted_from_the_merge_base_in_any_directory(project):

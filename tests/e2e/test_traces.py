@@ -137,9 +137,10 @@ def test_objects_are_followed_from_their_constructor(project):
             @property
             def total(self): return sum(self._items) + self.tax
         def bill(cart): return cart.total
+        def new_cart(): return Cart(2)
         """, """
         import price
-        for cart in price.Cart(1), price.Cart.empty():
+        for cart in price.Cart(1), price.Cart.empty(), price.new_cart():
             cart.add(2); cart.tax = 5; cart.total; len(cart); list(cart); price.bill(cart)
         """)
     assert edited(project, "_items", "_amounts") is None
@@ -186,7 +187,7 @@ def test_a_context_manager_may_become_a_class(project):
 
 def test_what_a_caller_may_also_do(project):
     calls = recorded(project, """
-        import dataclasses
+        import dataclasses, typing
         RATE = 1
         class _Memo:
             def __init__(self, function): self.function = function
@@ -198,7 +199,7 @@ def test_what_a_caller_may_also_do(project):
         @dataclasses.dataclass(eq=False)
         class Box: n: int
         def pour(a, b): a.n += 1; return b.n
-        class Tag:
+        class Tag(typing.Generic[typing.AnyStr]):
             def __init__(self, text): self._text = text
             def __eq__(self, other): return self._text == other._text
             def __str__(self): return self._text
@@ -208,7 +209,7 @@ def test_what_a_caller_may_also_do(project):
         price.RATE = 3; price.taxed(2); price.depth(900)
         price.order(set([8, 0])); price.order(set([0, 8]))
         box = price.Box(0); price.pour(box, box)
-        tag = price.Tag("a"); tag == tag; repr(tag)
+        tag = price.Tag[str]("a"); tag == tag; repr(tag)
         """)
     assert [call["fn"].partition(".")[2] for call in calls] == [
         "__setattr__", "taxed", "depth", "order", "order", "pour", "Tag", "Tag.__eq__"]

@@ -109,7 +109,7 @@ class Encoder:
         # A change made through one name for a thing shows through the other.
         if known := self._seen.get(id(value)):
             if "same" not in known[1] and known[1].get("as") not in ("name", "object") and (
-                    type(value).__hash__ in (None, object.__hash__)):
+                    getattr(type(value), "__hash__") in (None, object.__hash__)):
                 self._shared += 1
                 known[1]["same"] = self._shared
             return known[1]
@@ -152,8 +152,10 @@ class Encoder:
             return self._by_name(value)
         family = family_of(kind)
         if not family:
-            raise Unrecordable(f"a value of the unknown type {'.'.join(self.name_of(kind))}"
-                               .replace("builtins.", ""))
+            title = ".".join(self.name_of(kind)).replace("builtins.", "")
+            raise Unrecordable(f"a value of the unknown type {title}" + (
+                ", and no recorded call made that one" if self._for_call and kind in self.names
+                else ""))
         return self._named(kind, family, self._content(value, family))
 
     def _set(self, value: Any) -> Value:

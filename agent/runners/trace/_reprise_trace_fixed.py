@@ -74,7 +74,7 @@ class Clock:
             return kind.fromtimestamp(self.now, tz) if tz else kind.fromtimestamp(self.now)
 
         moments["now"] = moments["utcnow"] = dates["today"] = classmethod(now)
-        sys._clear_type_cache()
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
 
 
 class _Unbound:

@@ -139,9 +139,8 @@ class Boundary:
         return not (type(thing) is FunctionType and thing in self.wrappers) and (
             self.watches(home) or bool(file and self.recorder.is_own(file)))
 
-    @staticmethod
-    def describe_function(name: str) -> Describe:
-        return lambda args, kwargs: Call(name, args, kwargs)
+    def describe_function(self, name: str) -> Describe:
+        return lambda args, kwargs: Call(name, args, kwargs, makes=self.made_by_function)
 
     def is_skipped(self, name: str) -> bool:
         return any(fnmatchcase(f".{name}.", f"*.{pattern}.*") for pattern in self.skipped)
@@ -182,6 +181,13 @@ class Boundary:
 
     def made_by_class(self, result: Any) -> Any:
         return result if self.follows(type(result)) else None
+
+    def made_by_function(self, result: Any) -> Any:
+        """Without methods, no later call would show what it holds."""
+        has_methods = self.follows(type(result)) and any(
+            name[0] != "_" and isinstance(member, (FunctionType, property))
+            for base in type(result).__mro__ for name, member in vars(base).items())
+        return result if has_methods else None
 
     def describe_method(self, name: str, via: str) -> Describe:
         def describe(args: Any, kwargs: Any) -> Call:
@@ -261,7 +267,10 @@ class Boundary:
             return Call(self.title(type(args[0])), args[known:], kwargs, makes=lambda _: args[0])
 
         kind.__init__ = self.wrap(own_init or inherited_init, describe)
-        kind.__setattr__ = self.wrap(assign, self.describe_method("__setattr__", "method"))
+        recorded = self.wrap(assign, self.describe_method("__setattr__", "method"))
+        # `typing` marks what Kind[int]() has made.
+        kind.__setattr__ = lambda it, name, value: (
+            assign if name == "__orig_class__" else recorded)(it, name, value)
 
 
 class Loader:
