@@ -3,6 +3,8 @@
 import os
 import sys
 
+TAG = sys.implementation.cache_tag
+
 
 def main() -> None:
     print("version", ".".join(map(str, sys.version_info[:3])), sep="\t")
@@ -17,6 +19,13 @@ def main() -> None:
             stem, suffix = os.path.splitext(name)
             if suffix in (".dist-info", ".egg-info"):
                 print("package", "==".join(stem.split("-")[:2]), sep="\t")
+
+    # A confined run cannot write bytecode here, and would compile these files at each start.
+    support = os.path.dirname(__file__)
+    if not os.path.exists(f"{support}/__pycache__/_reprise_describe.{TAG}.pyc"):
+        import compileall
+
+        compileall.compile_dir(support, quiet=2)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "agent/workspace/workspace.h"
@@ -18,6 +19,8 @@ struct Round {
   uint32_t seed = 1;
   // Nothing may be shared with another run.
   bool fresh = false;
+  // What it will be asked to run, in order. They outlive the round.
+  std::vector<const pb::Test*> tests;
 };
 
 // Knows how to list and run one kind of test. A failing test is a result; an
@@ -42,6 +45,9 @@ class Runner {
 
   // Leaves no process of the run behind. The caller resets the stage.
   virtual absl::StatusOr<pb::Run> Run(const pb::Test& test, uint32_t arm) = 0;
+
+  // May amend the test's runs of this round, now that it has them all.
+  virtual void Conclude(const pb::Test& /*test*/, pb::Result& /*result*/) {}
 
   // Runs `tests` in this order in one process, and gives a run for each. A test
   // may come twice.

@@ -173,8 +173,10 @@ absl::Status ShardExecutor::RunRounds(const pb::Shard& shard, Arms arms,
   };
   for (uint32_t number = shard.first_round();
        number < shard.end_round() && mark_ <= end; ++number) {
-    const Round round{TrialSeed(execution, trial, number),
-                      alone || execution.fresh()};
+    const Round round{
+        TrialSeed(execution, trial, number),
+        alone || execution.fresh(),
+        {shard.tests().pointer_begin(), shard.tests().pointer_end()}};
     if (!arms.empty()) runner_->BeginRound(round, arms);
     RETURN_IF_ERROR(execution.shuffle()
                         ? RunShuffled(shard, arms, number, round, deliver)
@@ -203,6 +205,7 @@ absl::Status ShardExecutor::RunRound(const pb::Shard& shard, uint32_t number,
       ASSIGN_OR_RETURN(*result.add_runs(),
                        RunOnce(shard, test, arm, number, round));
     }
+    runner_->Conclude(test, result);
     result.set_cost_seconds(Lap());
     ASSIGN_OR_RETURN(const bool more, deliver(std::move(result)));
     if (!more) break;

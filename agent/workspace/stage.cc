@@ -38,13 +38,11 @@ absl::StatusOr<std::unique_ptr<Stage>> Stage::Prepare(
                                      context.TreeName(), std::move(content)));
   stage->substitutions_ = {{stage->root(), "<tree>"},
                            {stage->scratch_, "<scratch>"}};
-  if (!execution.suites().empty()) {
-    RETURN_IF_ERROR(MakePrivateFolder(stage->derived()));
-    if (!stage->layers_.empty()) {
-      stage->substitutions_.emplace_back(stage->built_tree(), "<tree>");
-      stage->substitutions_.emplace_back(stage->layers_.back().products,
-                                         "<build>");
-    }
+  RETURN_IF_ERROR(MakePrivateFolder(stage->derived()));
+  if (!execution.suites().empty() && !stage->layers_.empty()) {
+    stage->substitutions_.emplace_back(stage->built_tree(), "<tree>");
+    stage->substitutions_.emplace_back(stage->layers_.back().products,
+                                       "<build>");
   }
   stage->MakeEnvironment();
   RETURN_IF_ERROR(RemoveAll(stage->scratch_));

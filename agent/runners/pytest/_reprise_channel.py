@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 Request = dict[str, Any]
 
 LEAVE = b"{}\n"
+LAST = b'"last":true}\n'
 EXITED = b'{"kind":"EXITED","depth":%d,"wait_status":%d,"peak_memory_bytes":%d}\n'
 
 _encode = JSONEncoder().encode
@@ -63,14 +64,14 @@ class Channel:
         return _decode(line.decode()) if line else None
 
     def serve(self) -> Request | None:
-        """Returns each request in a new child; in this process, only None at the end.
+        """Returns each request in a new child; in this process, only the last, or None.
 
         After a fork, each page that either side writes to costs a fault, so the loop
         touches as little as it can.
         """
         gc.freeze()
         while line := self._read_line():
-            pid = fork()
+            pid = 0 if line.endswith(LAST) else fork()
             if pid == 0:
                 self.depth += 1
                 self.pid = getpid()

@@ -42,7 +42,7 @@ def _has_threads() -> bool:
     return len(os.listdir("/proc/self/task")) > 1
 
 
-def _has_children() -> bool:
+def has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
@@ -82,7 +82,7 @@ class Hazards:
         """Why a fork from here would not equal a fresh process; empty if it would."""
         if self._pid_asked:
             return "an import keeps the process id"
-        if _has_children():
+        if has_children():
             return "an import starts a process"
         if _has_threads():
             return "an import starts a thread"

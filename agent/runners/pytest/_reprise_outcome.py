@@ -5,34 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Generator
-from resource import RUSAGE_CHILDREN, getrusage
-from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
 from typing import Any
 
 import _reprise_imports
 import pytest
 from _reprise_channel import valid
+from _reprise_clocks import Stopwatch
 
 KEPT_CHARACTERS = 1 << 19
-
-
-def clocks(read: Any = clock_gettime) -> tuple[float, float]:
-    """Wall and CPU seconds. `read` is an argument so that freezegun does not find it."""
-    children = getrusage(RUSAGE_CHILDREN)
-    return read(CLOCK_MONOTONIC), read(CLOCK_PROCESS_CPUTIME_ID) + children[0] + children[1]
-
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self.wall = self.cpu = 0.0
-
-    def start(self) -> None:
-        self._started = clocks()
-
-    def stop(self) -> None:
-        wall, cpu = clocks()
-        self.wall += wall - self._started[0]
-        self.cpu += cpu - self._started[1]
 
 
 def abridged(text: str) -> str:
@@ -86,7 +66,7 @@ class Outcome:
 
     def reset(self) -> None:
         self._printed = ""
-        self._phases = Stopwatch()
+        self.phases = Stopwatch()
         self._whole = Stopwatch()
         self._setups = self._items = self._reruns = self._finished = self._calls_passed = 0
         self._failed: Any = None
@@ -102,15 +82,15 @@ class Outcome:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> Generator[None, Any, None]:
         self._setups += 1
-        self._phases.start()
+        self.phases.start()
         yield
-        self._phases.stop()
+        self.phases.stop()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, Any, None]:
-        self._phases.start()
+        self.phases.start()
         yield
-        self._phases.stop()
+        self.phases.stop()
 
     pytest_runtest_teardown = pytest_runtest_call
 
@@ -133,7 +113,7 @@ class Outcome:
         """The fields of the OUTCOME reply. `error` is what ended pytest's loop, if anything."""
         retries = max(self._reruns, self._setups - self._items)
         # Waiting between tries, and a plugin's own child process, are outside the phases.
-        watch = self._whole if retries or not self._setups else self._phases
+        watch = self._whole if retries or not self._setups else self.phases
         fields = {"wall_seconds": watch.wall, "cpu_seconds": watch.cpu, "retries": retries,
                   "printed": self._printed}
         if self._failed:

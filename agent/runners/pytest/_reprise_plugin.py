@@ -22,22 +22,23 @@ import pytest
 from _pytest.doctest import DoctestModule
 from _reprise_channel import Channel, Request, leave, valid
 from _reprise_hazards import Dice, Hazards
-from _reprise_outcome import Outcome, Stopwatch, describe, headline
+from _reprise_libraries import Recorder
+from _reprise_outcome import Outcome, describe, headline
+from _reprise_shortcuts import dismiss_bystanders, locate, sees_collected_tests
 
 Wrapper = Generator[None, Any, None]
 
-assignment: list[Any] = []  # The channel and the first request, from the server.
+assignment: list[Any] = []  # From the server: the arguments of a Driver.
 
 
 def pytest_addoption(pluginmanager: Any) -> None:
     # The slot sends this signal to a run that timed out, to learn where it hangs.
     faulthandler.register(signal.SIGRTMAX, os.dup(2))
     _reprise_subprocess.install()
-    channel, request = assignment
     driver = Driver
-    if request["action"] == "SEQUENCE":
+    if assignment[1]["action"] == "SEQUENCE":
         from _reprise_sequence import SequenceDriver as driver
-    pluginmanager.register(driver(channel, request), "reprise")
+    pluginmanager.register(driver(*assignment), "reprise")
 
 
 def name_of(node: Any) -> str:
@@ -68,11 +69,13 @@ class Names:
 
 
 class Driver:
-    def __init__(self, channel: Channel, request: Request) -> None:
-        self.channel, self.request = channel, request
+    def __init__(self, channel: Channel, request: Request, memo: Any, recorder: Recorder) -> None:
+        self.channel, self.request, self.memo, self.recorder = channel, request, memo, recorder
+        self.foreground = request.get("foreground", False)
         self.session_depth = channel.depth
         self.tree = os.environ["REPRISE_TREE"]
-        self.imports = Stopwatch()
+        self.way_to_root = os.path.relpath(self.tree) + "/"
+        self.imports = recorder.watch
         self.outcome = Outcome(request.get("with_output", False))
         self.dice = Dice()
         self.dice.seed(request.get("seed", 0))
@@ -80,6 +83,7 @@ class Driver:
         self.files: list[str] = []
         self.test_files: list[str] = []
         self.answered = False
+        self.names: Names | None = None  # Set while the choice of a test is put off.
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Wrapper:
@@ -88,6 +92,10 @@ class Driver:
             args.append("--no-cov")
         # Not with -o, which is an error where the cache plugin is off.
         early_config._inicache["cache_dir"] = os.environ["REPRISE_CACHE"] + "/pytest"
+        self.memo.stop()
+        self.for_plugins = self.recorder.end_step()
+        if self.request["action"] != "SESSION":
+            self.recorder.stop()
         self.hazards = Hazards(self.tree)
         gc.freeze()
         gc.enable()
@@ -101,7 +109,7 @@ class Driver:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
-        if not self.request.get("foreground"):
+        if not self.foreground:
             config.option.no_summary = True  # Nobody reads it, and plugins import much for it.
         if hasattr(config.option, "numprocesses"):  # xdist's -n0
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
@@ -114,6 +122,8 @@ class Driver:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: Any) -> Wrapper:
         if self.request["action"] == "SESSION":
+            if not self.foreground:
+                dismiss_bystanders(session.config)
             if not self.fork_for_requests():
                 self.answered = True
                 session.perform_collect = list  # pytest then ends the session as it should.
@@ -126,7 +136,7 @@ class Driver:
             unsearched = [self.relative(report.path) for report in self.uncollected]
             self.answer(files=self.files, test_files=self.test_files, unsearched=unsearched,
                         **self.collection_fault(result))
-        elif not self.answered and (result.excinfo or not session.items):
+        elif not self.answered and (result.excinfo or not (session.items or self.names)):
             self.answer(**self.collection_fault(result))
         else:
             return
@@ -166,42 +176,67 @@ class Driver:
             return
         config.pluginmanager.register(self.outcome, "reprise-outcome")
         if self.request["action"] == "COLLECT":
+            locate([item for test in self.request.get("sequence", []) for item in names.find(test)])
+            if not sees_collected_tests(config):
+                self.names = names
+                yield
+                return
             if not self.fork_for_requests():
                 self.finish()
         else:
             self.dice.before_fork()
             self.dice.seed(self.request.get("seed", 0), last=True)
-        test = self.request["test"]
-        items[:] = names.find(test)
-        config.args = [os.path.relpath(self.tree) + "/" + test["name"]]
-        found = bool(items)
+        items[:] = found = self.choose(config, names)
         yield
+        self.end_if_none(items, found)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: Any) -> Wrapper:
+        session.testsfailed = 0  # Another class of the file may have failed to collect.
+        if self.names:
+            selected = set(session.items)
+            if not self.fork_for_requests():
+                self.finish()
+            found = self.choose(session.config, self.names)
+            session.items = [item for item in found if item in selected]
+            session.testscollected = len(session.items)
+            self.end_if_none(session.items, found)
+        result = yield
+        if not self.answered:
+            self.answer(libraries=self.recorder.take(),
+                        **self.outcome.reply(result.excinfo and result.excinfo[1]))
+        self.finish()
+
+    def choose(self, config: Any, names: Names) -> list[Any]:
+        test = self.request["test"]
+        config.args = [self.way_to_root + test["name"]]
+        self.recorder.watch = self.outcome.phases
+        return names.find(test)
+
+    def end_if_none(self, items: list[Any], found: list[Any]) -> None:
         if not items:
             self.answer(outcome="SKIPPED" if found else "FAILED",
                         summary="deselected" if found else "pytest did not collect this test")
             self.finish()
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtestloop(self, session: Any) -> Wrapper:
-        session.testsfailed = 0  # Another class of the file may have failed to collect.
-        result = yield
-        if not self.answered:
-            self.answer(**self.outcome.reply(result.excinfo and result.excinfo[1]))
-        self.finish()
-
     def fork_for_requests(self) -> bool:
         """True in a child that has a new request; False here, once there are no more."""
         last = self.request["action"] == "COLLECT"
         partly = "a part of its file cannot be collected" if self.uncollected else ""
+        libraries = self.recorder.end_step()
+        spoiled = not self.recorder.load(self.request.get("libraries", []))
         _reprise_imports.check()
-        self.channel.send("READY", pid=self.channel.pid, hazard=partly or self.hazards.find())
+        self.channel.send("READY", pid=self.channel.pid, hazard=partly or self.hazards.find(),
+                          libraries=libraries, spoiled=spoiled,
+                          plugin_libraries=[] if last else self.for_plugins)
         self.dice.before_fork()
         directory = os.getcwd()
         request = self.channel.serve()
         if not request:
             return False
         self.request = request
-        atexit._clear()
+        if not request.get("last"):
+            atexit._clear()
         os.setpgid(0, 0)
         os.chdir(directory)  # Cleaning up after the last run may have replaced it.
         self.dice.seed(request.get("seed", 0), last=last)

@@ -10,10 +10,14 @@ import gc
 import os
 import runpy
 import sys
-from typing import Any
 
 import _reprise_imports
 from _reprise_arm import names_in, within
+from _reprise_memo import Memo
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 NO_PYTEST = 97
 # What pytest itself loads before it runs a test.
@@ -39,6 +43,26 @@ def import_pytest() -> None:
             __import__(name)
         except ImportError:
             pass
+
+
+def configure_ahead() -> None:
+    """Registers pytest's own plugins once, for all sessions that leave none out."""
+    from pathlib import Path
+
+    from _pytest import config
+
+    get_config: Any = config.get_config
+    made = get_config([], None)
+
+    def give_made(args: list[str], plugins: Any, **naming: Any) -> Any:
+        setattr(config, "get_config", get_config)
+        if any("no:" in word for word in args):
+            return get_config(args, plugins, **naming)
+        made.invocation_params = type(made.invocation_params)(
+            args=args, plugins=plugins, dir=Path.cwd())
+        return made
+
+    setattr(config, "get_config", give_made)
 
 
 def fork_arms(arms: list[list[int]]) -> int:
@@ -96,24 +120,29 @@ def ignore_settings_above_the_tree() -> None:
 
 def main() -> None:
     gc.disable()
+    memo = Memo(os.environ.pop("REPRISE_MEMO"))
     import_pytest()
     import _reprise_plugin
     from _reprise_channel import Channel, leave, text_of
+    from _reprise_libraries import Recorder, load_for_all_arms
 
     ignore_settings_above_the_tree()
     if sys.argv[1].isdigit():
         channel = Channel(int(sys.argv[1]))
         request = channel.receive() or leave()
     else:
+        libraries = os.environ.pop("REPRISE_LIBRARIES").split()
+        spoiled = bool(libraries) and not load_for_all_arms(libraries)
+        configure_ahead()
         _reprise_imports.check()
         gc.freeze()
         channel = Channel(fork_arms([list(map(int, arm.split(","))) for arm in sys.argv[1:]]))
         request = channel.receive() or leave()
         hazard = enter(text_of(request["directory"]), list(map(text_of, request["environment"])))
-        channel.send("READY", pid=channel.pid, hazard=hazard)
+        channel.send("READY", pid=channel.pid, hazard=hazard, spoiled=spoiled)
         request = channel.serve() or leave()
 
-    _reprise_plugin.assignment += channel, request
+    _reprise_plugin.assignment += channel, request, memo, Recorder()
     sys.argv[1:] = map(text_of, request["arguments"])
     try:
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "agent/exec/descendants.h"
 #include "common/base/status.h"
 
@@ -69,11 +70,10 @@ void Interpreters::Kill() {
   lines_.clear();
 }
 
-bool Interpreters::CanShare() const {
-  const Stage& first = workspace_.stage(arms_.front());
-  return !apart_ && std::ranges::all_of(arms_, [&](uint32_t arm) {
+bool Interpreters::alike() const {
+  return std::ranges::all_of(arms_, [&](uint32_t arm) {
     const Stage& stage = workspace_.stage(arm);
-    return stage.executable() == first.executable() &&
+    return stage.executable() == workspace_.stage(arms_.front()).executable() &&
            stage.arm().conditions().empty();
   });
 }
@@ -83,6 +83,10 @@ absl::Status Interpreters::Launch(Arms arms, bool fresh) {
   reprise::Launch launch = first.NewLaunch(seed_, workspace_.sandbox());
   launch.program = first.executable();
   launch.arguments = {launch.program, "-m", "_reprise_server"};
+  launch.environment["REPRISE_MEMO"] = first.derived();
+  if (!fresh)
+    launch.environment["REPRISE_LIBRARIES"] =
+        spoiled_ ? "" : absl::StrJoin(modules_, " ");
   std::vector<Fd> far_ends;
   for (const uint32_t arm : arms) {
     int ends[2];
@@ -130,9 +134,14 @@ absl::StatusOr<std::optional<Answer>> Interpreters::Start(Arms arms) {
           "install pytest there, or name the project's Python with --python",
           absl::StatusCode::kFailedPrecondition);
     }
-    const bool shadowed =
-        arms.size() > 1 && answer.reply && !answer.reply->hazard().empty();
-    if (!answer.ready() || shadowed) {
+    const bool shadowed = answer.reply && !answer.reply->hazard().empty();
+    if (!spoiled_ && !modules_.empty() &&
+        (!answer.ready() || shadowed || answer.spoiled())) {
+      spoiled_ = true;
+      Kill();
+      return Start(arms);
+    }
+    if (!answer.ready() || (shadowed && arms.size() > 1)) {
       Kill();
       return answer;
     }
@@ -141,7 +150,7 @@ absl::StatusOr<std::optional<Answer>> Interpreters::Start(Arms arms) {
 }
 
 absl::StatusOr<Answer> Interpreters::Ask(uint32_t arm, const Request& request) {
-  if (lines_.empty() && arms_.size() > 1 && CanShare()) {
+  if (lines_.empty() && arms_.size() > 1 && !apart_ && alike()) {
     ASSIGN_OR_RETURN(const std::optional<Answer> failure, Start(arms_));
     apart_ = failure.has_value();
   }
@@ -150,6 +159,7 @@ absl::StatusOr<Answer> Interpreters::Ask(uint32_t arm, const Request& request) {
     if (failure) return *failure;
   }
   Line& line = lines_.at(arm);
+  if (request.last()) --line.depth;  // It becomes a run like any other.
   return Exchange(line, request, line.depth + 1);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "agent/runners/runner.h"
 #include "proto/pytest.pb.h"
@@ -20,6 +21,7 @@ struct Answer {
   uint64_t peak_memory_bytes = 0;
   std::string output;
 
+  bool spoiled() const { return reply && reply->spoiled(); }
   bool ready() const {
     return reply && reply->kind() == pb::PytestReply::READY;
   }
@@ -34,6 +36,15 @@ class Interpreters {
   ~Interpreters() { Kill(); }
 
   void BeginRound(uint32_t seed, Arms arms);
+
+  // Whether the round's arms have the same Python, packages and conditions.
+  bool alike() const;
+
+  // Modules for interpreters to import before they enter an arm. If that goes
+  // wrong once, they start again, and from then on import none.
+  void Preload(std::vector<std::string> modules) {
+    modules_ = std::move(modules);
+  }
 
   // How many processes stand on the arm's interpreter: 1 is a session, and 2 a
   // collected file.
@@ -70,7 +81,6 @@ class Interpreters {
   absl::Status Launch(Arms arms, bool fresh);
   // Gives the answer of an interpreter that did not come up.
   absl::StatusOr<std::optional<Answer>> Start(Arms arms);
-  bool CanShare() const;
   absl::StatusOr<Answer> Exchange(Line& line, const pb::PytestRequest& request,
                                   uint32_t answering_depth);
   absl::Status DumpStack(Line& line);
@@ -82,6 +92,8 @@ class Interpreters {
   std::set<pid_t> roots_;
   // An arm has its own version of something that pytest imports.
   bool apart_ = false;
+  std::vector<std::string> modules_;
+  bool spoiled_ = false;
 };
 
 }  // namespace reprise

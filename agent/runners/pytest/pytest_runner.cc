@@ -6,6 +6,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "agent/runners/pytest/libraries.h"
 #include "agent/runners/pytest/lister.h"
 #include "agent/runners/pytest/sessions.h"
 #include "common/base/filters.h"
@@ -18,6 +19,10 @@ namespace reprise {
 namespace {
 
 using Request = pb::PytestRequest;
+using Step = Libraries::Step;
+
+// How often a test is tried again, to see whether moved imports changed it.
+constexpr int kTriesWithMovedImports = 4;
 
 class PytestRunner : public Runner {
  public:
@@ -43,6 +48,13 @@ class PytestRunner : public Runner {
     arms_.assign(arms.begin(), arms.end());
     collected_.clear();
     sessions_.BeginRound(round.seed, arms);
+    tests_ = round.tests;
+    by_file_.clear();
+    for (const pb::Test* test : tests_) by_file_[test->file()].push_back(test);
+    // What an import prints would show only in the first round.
+    moves_imports_ = !fresh_ && !workspace_.execution().with_output() &&
+                     sessions_.interpreters().alike();
+    Replan();
   }
 
   absl::StatusOr<std::string> Approach(const pb::Test& test,
@@ -60,27 +72,35 @@ class PytestRunner : public Runner {
   }
 
   absl::StatusOr<pb::Run> Run(const pb::Test& test, uint32_t arm) override {
-    Interpreters& interpreters = sessions_.interpreters();
-    // The other arm's run may have taken the processes down.
-    RETURN_IF_ERROR(Approach(test, {&arm, 1}).status());
-    pb::Run::Mode mode = pb::Run::FRESH;
-    if (!fresh_)
-      mode = hazards_.contains(test.file()) ? pb::Run::OWN_IMPORT
-                                            : pb::Run::FORKED;
+    ASSIGN_OR_RETURN(pb::Run run, RunOnce(test, arm));
+    const pb::Run::Outcome usual =
+        outcomes_.try_emplace({test.name(), arm}, run.outcome()).first->second;
+    if (run.outcome() == usual && usual != pb::Run::FAILED) return run;
+    libraries_.Exclude(test.file());
+    if (!plan_.reordered.contains(test.file())) return run;
 
-    Request request = sessions_.NewRequest(Request::RUN, arm, test.name());
-    *request.mutable_test() = test;
-    if (mode != pb::Run::FORKED) {
-      sessions_.AddCommandLine(arm, test.name(), request);
-    } else if (const std::optional<Answer>& failure =
-                   collected_.at(arm).failure) {
-      return ToRun(*failure, mode, arm);
+    // Moved imports change an outcome every time, and chance does not.
+    Stage& stage = workspace_.stage(arm);
+    for (int tries = 0; tries < kTriesWithMovedImports; ++tries) {
+      RETURN_IF_ERROR(stage.Reset().status());
+      ASSIGN_OR_RETURN(const pb::Run again, RunOnce(test, arm));
+      if (again.outcome() != usual) continue;
+      RETURN_IF_ERROR(Restart());
+      return run;
     }
-    ASSIGN_OR_RETURN(const Answer answer,
-                     fresh_ ? interpreters.AskFresh(arm, request)
-                            : interpreters.Ask(arm, request));
-    interpreters.KillStrays();
-    return ToRun(answer, mode, arm);
+    hazards_[test.file()] =
+        "a run went differently with its libraries imported ahead, and was "
+        "made again";
+    RETURN_IF_ERROR(Restart());
+    return RunOnce(test, arm);
+  }
+
+  void Conclude(const pb::Test& test, pb::Result& result) override {
+    for (pb::Run& run : *result.mutable_runs()) {
+      if (moves_imports_ && run.mode() == pb::Run::FORKED &&
+          run.outcome() == pb::Run::PASSED)
+        libraries_.Discount(test, run);
+    }
   }
 
   absl::StatusOr<std::vector<pb::Run>> RunTogether(
@@ -121,6 +141,59 @@ class PytestRunner : public Runner {
     std::optional<Answer> failure;
   };
 
+  absl::StatusOr<pb::Run> RunOnce(const pb::Test& test, uint32_t arm) {
+    Interpreters& interpreters = sessions_.interpreters();
+    // The other arm's run may have taken the processes down.
+    RETURN_IF_ERROR(Approach(test, {&arm, 1}).status());
+    pb::Run::Mode mode = pb::Run::FRESH;
+    if (!fresh_)
+      mode = hazards_.contains(test.file()) ? pb::Run::OWN_IMPORT
+                                            : pb::Run::FORKED;
+
+    Request request = sessions_.NewRequest(Request::RUN, arm, test.name());
+    *request.mutable_test() = test;
+    if (mode != pb::Run::FORKED) {
+      sessions_.AddCommandLine(arm, test.name(), request);
+    } else if (const std::optional<Answer>& failure =
+                   collected_.at(arm).failure) {
+      return ToRun(*failure, mode, arm);
+    } else {
+      // A test that a fork makes fail must fail always, to be found out.
+      const auto first = outcomes_.find({test.name(), arm});
+      const std::vector<const pb::Test*>& tests = by_file_[test.file()];
+      request.set_last(!tests.empty() && tests.back() == &test &&
+                       first != outcomes_.end() &&
+                       first->second == pb::Run::PASSED);
+    }
+    ASSIGN_OR_RETURN(const Answer answer,
+                     fresh_ ? interpreters.AskFresh(arm, request)
+                            : interpreters.Ask(arm, request));
+    interpreters.KillStrays();
+    if (mode == pb::Run::FORKED && answer.reply)
+      Note(Step::kTest, test.name(), arm, answer.reply->libraries());
+    return ToRun(answer, mode, arm);
+  }
+
+  void Note(Step step, const std::string& subject, uint32_t arm,
+            const Libraries::Imports& imports) {
+    if (moves_imports_) libraries_.Note(step, subject, arm, imports);
+  }
+
+  void Replan() {
+    plan_ = moves_imports_ ? libraries_.PlanFor(tests_) : Libraries::Plan();
+    sessions_.interpreters().Preload(plan_.interpreter);
+  }
+
+  // Ends all processes, so that new ones follow a new plan.
+  absl::Status Restart() {
+    RETURN_IF_ERROR(EndRound());
+    for (const uint32_t arm : arms_)
+      RETURN_IF_ERROR(workspace_.stage(arm).Reset().status());
+    collected_.clear();
+    Replan();
+    return absl::OkStatus();
+  }
+
   Request SequenceRequest(std::span<const pb::Test> tests, uint32_t arm) const {
     Request request =
         sessions_.NewRequest(Request::SEQUENCE, arm, tests.back().name());
@@ -145,16 +218,35 @@ class PytestRunner : public Runner {
       return absl::OkStatus();
     }
     state = {file};
-    ASSIGN_OR_RETURN(std::optional<Answer> answer, sessions_.Open(arm, file));
+    const std::string folder(FolderOf(file));
+    ASSIGN_OR_RETURN(std::optional<Answer> answer,
+                     sessions_.Open(arm, file, plan_.sessions[folder]));
     std::string hazard;
     if (answer) {
       ASSIGN_OR_RETURN(hazard, sessions_.Inspect(arm, *answer));
     }
-    if (hazard.empty() && (!answer || answer->ready())) {
-      ASSIGN_OR_RETURN(
-          answer, interpreters.Ask(
-                      arm, sessions_.NewRequest(Request::COLLECT, arm, file)));
+    if (answer && answer->reply && answer->ready()) {
+      Note(Step::kPlugins, folder, arm, answer->reply->plugin_libraries());
+      Note(Step::kSession, folder, arm, answer->reply->libraries());
+    }
+    if (hazard.empty() &&
+        (!answer || (answer->ready() && !answer->spoiled()))) {
+      Request request = sessions_.NewRequest(Request::COLLECT, arm, file);
+      for (const pb::Test* test : by_file_[file])
+        *request.add_sequence() = *test;
+      request.mutable_libraries()->Add(plan_.files[file].begin(),
+                                       plan_.files[file].end());
+      ASSIGN_OR_RETURN(answer, interpreters.Ask(arm, request));
       ASSIGN_OR_RETURN(hazard, sessions_.Inspect(arm, *answer));
+      if (answer->reply && answer->ready())
+        Note(Step::kFile, file, arm, answer->reply->libraries());
+    }
+    if (!hazard.empty() || !answer->ready() || answer->spoiled()) {
+      libraries_.Exclude(file);
+      if (plan_.reordered.contains(file)) {
+        RETURN_IF_ERROR(Restart());
+        return Collect(file, arm);
+      }
     }
     if (!hazard.empty()) {
       hazards_[file] = hazard;
@@ -207,7 +299,14 @@ class PytestRunner : public Runner {
   std::shared_ptr<const Filters> filters_;
   bool fresh_ = false;
   std::vector<uint32_t> arms_;
+  std::vector<const pb::Test*> tests_;
+  std::map<std::string, std::vector<const pb::Test*>> by_file_;
   std::map<uint32_t, File> collected_;
+  bool moves_imports_ = false;
+  Libraries libraries_;
+  Libraries::Plan plan_;
+  // The first of each test in each arm.
+  std::map<std::pair<std::string, uint32_t>, pb::Run::Outcome> outcomes_;
   // Why a file's tests must each import it themselves. Kept for the sweep.
   std::map<std::string, std::string> hazards_;
 };
