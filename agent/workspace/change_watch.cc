@@ -5,14 +5,19 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
+#include <future>
 #include <memory>
+#include <span>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/selector.h"
+#include "common/process/process.h"
 
 namespace reprise {
 namespace {
 
 constexpr absl::string_view kBytecode = "__pycache__";
+constexpr size_t kFoldersWorthAThread = 100;
 constexpr uint32_t kEvents = IN_ATTRIB | IN_CLOSE_WRITE | IN_CREATE |
                              IN_DELETE | IN_DELETE_SELF | IN_MODIFY | IN_MOVE |
                              IN_MOVE_SELF | IN_DONT_FOLLOW | IN_ONLYDIR;
@@ -29,26 +34,86 @@ uint64_t Describe(const std::string& path, const struct stat& info) {
       is_file ? info.st_mtim.tv_nsec : 0));
 }
 
-}  // namespace
+struct Found {
+  std::string path;
+  uint64_t hash = 0;
+  bool is_folder = false;
+};
 
-Survey::Survey(const Path& root) : folders{""} {
-  for (size_t next = 0; next < folders.size(); ++next) {
-    const std::string folder = folders[next];
+void Look(int folder, const char* name, std::string path,
+          std::vector<Found>& found) {
+  struct stat info{};
+  if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) != 0) return;
+  const uint64_t hash = Describe(path, info);
+  found.push_back({std::move(path), hash, S_ISDIR(info.st_mode)});
+}
+
+std::vector<Found> LookInto(const Path& root,
+                            std::span<const std::string> folders) {
+  std::vector<Found> found;
+  for (const std::string& folder : folders) {
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(
         opendir((root / folder).c_str()), closedir);
     while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
       const absl::string_view name = entry->d_name;
-      struct stat info{};
-      if (name == "." || name == ".." || name == kBytecode ||
-          fstatat(dirfd(listing.get()), entry->d_name, &info,
-                  AT_SYMLINK_NOFOLLOW) != 0) {
-        continue;
-      }
-      const std::string path = Join(folder, name);
-      entries[path] = Describe(path, info);
-      if (S_ISDIR(info.st_mode)) folders.push_back(path);
+      if (name != "." && name != ".." && name != kBytecode)
+        Look(dirfd(listing.get()), entry->d_name, Join(folder, name), found);
     }
   }
+  return found;
+}
+
+void Enter(std::vector<Found> found, Survey& survey) {
+  survey.entries.reserve(survey.entries.size() + found.size());
+  for (Found& it : found) {
+    if (it.is_folder) survey.folders.push_back(it.path);
+    survey.entries[std::move(it.path)] = it.hash;
+  }
+}
+
+}  // namespace
+
+bool HasAncestorIn(absl::string_view path, const std::set<std::string>& paths) {
+  while (!path.empty()) {
+    path = FolderOf(path);
+    if (paths.contains(std::string(path))) return true;
+  }
+  return false;
+}
+
+Survey::Survey(const Path& root) : folders{""} { Descend(root, 0); }
+
+void Survey::Descend(const Path& root, size_t first) {
+  while (first < folders.size()) {
+    const std::vector<std::string> level(
+        folders.begin() + static_cast<int64_t>(first), folders.end());
+    first = folders.size();
+    const size_t share =
+        std::max(kFoldersWorthAThread, level.size() / AvailableCpus() + 1);
+    std::vector<std::future<std::vector<Found>>> parts;
+    for (size_t at = 0; at < level.size(); at += share) {
+      parts.push_back(std::async(
+          at == 0 ? std::launch::deferred : std::launch::async, LookInto, root,
+          std::span(level).subspan(at, std::min(share, level.size() - at))));
+    }
+    for (auto& part : parts) Enter(part.get(), *this);
+  }
+}
+
+void Survey::Update(const Path& root, const std::set<std::string>& paths) {
+  const auto is_stale = [&](const std::string& path) {
+    return paths.contains(path) || HasAncestorIn(path, paths);
+  };
+  absl::erase_if(entries, [&](const auto& it) { return is_stale(it.first); });
+  std::erase_if(folders, is_stale);
+  std::vector<Found> found;
+  for (const std::string& path : paths) {
+    if (!HasAncestorIn(path, paths))
+      Look(AT_FDCWD, (root / path).c_str(), path, found);
+  }
+  const size_t known = folders.size();
+  Enter(std::move(found), *this);
+  Descend(root, known);
 }
 
 uint64_t Survey::Signature() const {
@@ -111,6 +176,17 @@ ChangeWatch::Changes ChangeWatch::Compare() const {
     }
   }
   return changes;
+}
+
+void ChangeWatch::Accept() {
+  Changes changes = Take();
+  changes.paths.merge(changes.touched_folders);
+  if (changes.paths.contains("")) {
+    *this = ChangeWatch(root_, Survey(root_));
+  } else {
+    survey_.Update(root_, changes.paths);
+    Restored(changes.paths);
+  }
 }
 
 void ChangeWatch::Restored(const std::set<std::string>& paths) {

@@ -16,13 +16,22 @@ namespace reprise {
 struct Survey {
   explicit Survey(const Path& root);
 
+  // Looks again at `paths`, none of them empty, and at all below them.
+  void Update(const Path& root, const std::set<std::string>& paths);
+
   // Changes if any file does.
   uint64_t Signature() const;
 
   // A hash of kind, mode, size and modification time, by relative path.
   absl::flat_hash_map<std::string, uint64_t> entries;
   std::vector<std::string> folders;
+
+ private:
+  // Adds what is in `folders[first]` and those after it, and all below.
+  void Descend(const Path& root, size_t first);
 };
+
+bool HasAncestorIn(absl::string_view path, const std::set<std::string>& paths);
 
 // Tells which paths under a folder have changed, at a cost that does not depend
 // on the folder's size. Where the kernel has no inotify watches to spare, it
@@ -41,6 +50,10 @@ class ChangeWatch {
 
   // Goes on watching after `paths` were put back as they were.
   void Restored(const std::set<std::string>& paths);
+
+  // Takes the folder as it is now for what it should be.
+  void Accept();
+  const Survey& survey() const { return survey_; }
 
  private:
   void Watch(const std::string& folder);

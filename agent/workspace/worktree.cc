@@ -9,7 +9,6 @@
 #include "agent/workspace/checkout.h"
 #include "common/base/cache.h"
 #include "common/base/digest.h"
-#include "common/base/selector.h"
 #include "common/base/status.h"
 
 namespace reprise {
@@ -31,14 +30,6 @@ struct Held {
 
 std::string KeyOfContent(const Worktree::Content& content) {
   return KeyOf({content.source.SerializeAsString(), content.built.string()});
-}
-
-bool HasAncestorIn(absl::string_view path, const std::set<std::string>& paths) {
-  while (!path.empty()) {
-    path = FolderOf(path);
-    if (paths.contains(std::string(path))) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -85,30 +76,34 @@ absl::Status Worktree::Fill() {
   Survey survey(root_);
   const bool intact =
       held.signature == absl::StrCat(survey.Signature()) && IsFolder(root_);
-  if (!intact || held.key != key) {
-    RETURN_IF_ERROR(RemoveAll(entry_ / "ready"));
-    RETURN_IF_ERROR(RemoveAll(derived()));
-    const Oid held_tree = absl::HexStringToBytes(held.tree);
-    const bool can_switch = intact && content_.built.empty() &&
-                            !held_tree.empty() && store_.Has(held_tree);
-    if (!can_switch) {
-      RETURN_IF_ERROR(RemoveAll(entry_));
-      RETURN_IF_ERROR(MakePrivateFolder(root_));
-    }
-    if (content_.built.empty()) {
-      RETURN_IF_ERROR(RemoveAll(entry_ / ".git"));
-      RETURN_IF_ERROR(WriteGitFolder(store_, content_.source, entry_ / ".git"));
-    }
-    RETURN_IF_ERROR(Update(can_switch ? held_tree : ""));
-    survey = Survey(root_);
-    const std::string tree =
-        content_.built.empty() ? absl::BytesToHexString(content_.source.tree())
-                               : "";
-    RETURN_IF_ERROR(
-        ReplaceFile(entry_ / "ready",
-                    absl::StrCat(key, "\n", tree, "\n", survey.Signature())));
+  if (intact && held.key == key) {
+    watch_.emplace(root_, std::move(survey));
+    return absl::OkStatus();
   }
-  watch_.emplace(root_, std::move(survey));
+  RETURN_IF_ERROR(RemoveAll(entry_ / "ready"));
+  RETURN_IF_ERROR(RemoveAll(derived()));
+  const Oid held_tree = absl::HexStringToBytes(held.tree);
+  const bool can_switch = intact && content_.built.empty() &&
+                          !held_tree.empty() && store_.Has(held_tree);
+  if (!can_switch) {
+    RETURN_IF_ERROR(RemoveAll(entry_));
+    RETURN_IF_ERROR(MakePrivateFolder(root_));
+    survey = Survey(root_);
+  }
+  ChangeWatch watch(root_, std::move(survey));
+  if (content_.built.empty()) {
+    RETURN_IF_ERROR(RemoveAll(entry_ / ".git"));
+    RETURN_IF_ERROR(WriteGitFolder(store_, content_.source, entry_ / ".git"));
+  }
+  RETURN_IF_ERROR(Update(can_switch ? held_tree : ""));
+  watch.Accept();
+  const std::string tree = content_.built.empty()
+                               ? absl::BytesToHexString(content_.source.tree())
+                               : "";
+  RETURN_IF_ERROR(ReplaceFile(
+      entry_ / "ready",
+      absl::StrCat(key, "\n", tree, "\n", watch.survey().Signature())));
+  watch_ = std::move(watch);
   return absl::OkStatus();
 }
 

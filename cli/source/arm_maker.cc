@@ -74,8 +74,7 @@ absl::Status ArmMaker::Add(const std::string& name, const Revision& revision,
   arm.set_label(revision.label);
   ASSIGN_OR_RETURN(*arm.mutable_source(),
                    snapshots_.Take(repository_, revision.commit, work_tree));
-  ASSIGN_OR_RETURN(TreeFiles files,
-                   TreeFiles::Of(store(), arm.source().tree()));
+  ASSIGN_OR_RETURN(TreeFiles files, snapshots_.FilesOf(arm.source().tree()));
   files_.push_back(std::move(files));
   return absl::OkStatus();
 }

@@ -32,8 +32,8 @@ absl::StatusOr<Oid> WriteTree(const UserRepository& git) {
 }
 
 absl::StatusOr<bool> MayConvert(const ObjectStore& store,
-                                const std::vector<TreeEntry>& files) {
-  for (const TreeEntry& file : files) {
+                                const TreeFiles& files) {
+  for (const auto& [path, file] : files.all()) {
     if (!absl::EndsWith(file.name, ".gitattributes")) continue;
     ASSIGN_OR_RETURN(const std::string rules, store.Read(file.oid));
     if (RE2::PartialMatch(rules,
@@ -207,8 +207,7 @@ absl::StatusOr<TreeEntry> Snapshots::StoreFile(const Path& file,
 
 // Replaces files by what a checkout makes of them: LFS content, CRLF and so on.
 absl::Status Snapshots::Convert(const UserRepository& repository,
-                                const std::vector<TreeEntry>& files,
-                                pb::Source& source) {
+                                const TreeFiles& files, pb::Source& source) {
   ASSIGN_OR_RETURN(const bool may_convert, MayConvert(*store_, files));
   if (!may_convert) return absl::OkStatus();
   ASSIGN_OR_RETURN(const UserRepository git, Borrow(repository));
@@ -220,7 +219,7 @@ absl::Status Snapshots::Convert(const UserRepository& repository,
   };
   RETURN_IF_ERROR(git.Git(with({"read-tree", Hex(source.tree())})).status());
   std::string paths;
-  for (const TreeEntry& file : files) {
+  for (const auto& [path, file] : files.all()) {
     if (file.mode == TreeEntry::kFile || file.mode == TreeEntry::kExecutable) {
       absl::StrAppend(&paths, file.name, kZero);
     }
@@ -263,10 +262,10 @@ absl::Status Snapshots::Convert(const UserRepository& repository,
 }
 
 absl::Status Snapshots::AddSubmodules(const UserRepository& repository,
-                                      const std::vector<TreeEntry>& files,
-                                      bool work_tree, pb::Source& source) {
+                                      const TreeFiles& files, bool work_tree,
+                                      pb::Source& source) {
   std::vector<TreeEntry> changes;
-  for (const TreeEntry& link : files) {
+  for (const auto& [path, link] : files.all()) {
     if (link.mode != TreeEntry::kSubmodule) continue;
     Path folder = repository.root() / link.name;
     Environment environment = WithoutGitLocation(CurrentEnvironment());
@@ -313,11 +312,18 @@ absl::StatusOr<pb::Source> Snapshots::Trees(const UserRepository& repository,
     source.set_tree(source.commit_tree());
   }
   if (work_tree) RETURN_IF_ERROR(AddWorkTree(git, source));
-  ASSIGN_OR_RETURN(const std::vector<TreeEntry> files,
-                   store_->ListFiles(source.tree()));
+  const Oid plain = source.tree();
+  ASSIGN_OR_RETURN(TreeFiles files, TreeFiles::Of(*store_, plain));
   RETURN_IF_ERROR(Convert(repository, files, source));
   RETURN_IF_ERROR(AddSubmodules(repository, files, work_tree, source));
+  listed_.clear();
+  listed_.emplace(plain, std::move(files));
   return source;
+}
+
+absl::StatusOr<TreeFiles> Snapshots::FilesOf(const Oid& tree) {
+  if (auto listed = listed_.extract(tree)) return std::move(listed.mapped());
+  return TreeFiles::Of(*store_, tree);
 }
 
 absl::StatusOr<pb::Source> Snapshots::Take(const UserRepository& repository,

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/source/git.h"
+#include "cli/source/tree_files.h"
 #include "proto/spec.pb.h"
 
 namespace reprise {
@@ -32,6 +33,9 @@ class Snapshots {
   absl::StatusOr<pb::Source> Take(const UserRepository& repository,
                                   const Oid& commit, bool work_tree);
 
+  // Costs nothing for the tree that was taken last.
+  absl::StatusOr<TreeFiles> FilesOf(const Oid& tree);
+
   // The checkouts of the submodules that were met.
   const std::set<Path>& submodules() const { return submodules_; }
   // What the user should know was left out.
@@ -54,17 +58,18 @@ class Snapshots {
   absl::Status AddWorkTree(const UserRepository& git, pb::Source& source);
   absl::Status NoteHiddenEdits(const UserRepository& git);
   absl::StatusOr<std::string> Untracked(const UserRepository& git);
-  absl::Status Convert(const UserRepository& repository,
-                       const std::vector<TreeEntry>& files, pb::Source& source);
+  absl::Status Convert(const UserRepository& repository, const TreeFiles& files,
+                       pb::Source& source);
   absl::Status AddSubmodules(const UserRepository& repository,
-                             const std::vector<TreeEntry>& files,
-                             bool work_tree, pb::Source& source);
+                             const TreeFiles& files, bool work_tree,
+                             pb::Source& source);
 
   TempFolder folder_;
   bool remote_;
   std::unique_ptr<ObjectStore> store_;
   std::set<Path> borrowed_;
   int indexes_ = 0;
+  std::map<Oid, TreeFiles> listed_;  // At most one.
   std::set<Path> submodules_;
   std::set<std::string> notes_;
 };

@@ -7,10 +7,13 @@ namespace reprise {
 
 absl::StatusOr<TreeFiles> TreeFiles::Of(const ObjectStore& store,
                                         const Oid& tree) {
-  ASSIGN_OR_RETURN(const std::vector<TreeEntry> entries, store.ListFiles(tree));
+  ASSIGN_OR_RETURN(std::vector<TreeEntry> entries, store.ListFiles(tree));
   TreeFiles files(store);
-  for (const TreeEntry& entry : entries)
-    files.files_.emplace(entry.name, entry);
+  for (TreeEntry& entry : entries) {
+    std::string name = entry.name;
+    files.files_.emplace_hint(files.files_.end(), std::move(name),
+                              std::move(entry));
+  }
   return files;
 }
 

@@ -120,8 +120,10 @@ absl::StatusOr<std::vector<TreeEntry>> ObjectStore::ReadTree(
   ASSIGN_OR_RETURN(const Tree tree,
                    LookUpTree(handles_->repository.get(), oid));
   std::vector<TreeEntry> entries;
-  absl::flat_hash_set<std::string> names;
-  for (size_t i = 0; i < git_tree_entrycount(tree.get()); ++i) {
+  const size_t count = git_tree_entrycount(tree.get());
+  entries.reserve(count);  // The names stay in place.
+  absl::flat_hash_set<absl::string_view> names(count);
+  for (size_t i = 0; i < count; ++i) {
     entries.push_back(Convert(git_tree_entry_byindex(tree.get(), i)));
     const std::string& name = entries.back().name;
     if (!IsSafeName(name) || !names.insert(name).second) {
@@ -181,15 +183,19 @@ absl::StatusOr<std::string> ObjectStore::Read(const Oid& oid) const {
 absl::StatusOr<std::vector<TreeEntry>> ObjectStore::ListFiles(
     const Oid& tree) const {
   std::vector<TreeEntry> files;
-  for (std::vector<TreeEntry> folders = {{.oid = tree}}; !folders.empty();) {
-    const TreeEntry folder = std::move(folders.back());
-    folders.pop_back();
-    ASSIGN_OR_RETURN(std::vector<TreeEntry> entries, ReadTree(folder.oid));
-    for (TreeEntry& entry : entries) {
-      if (!folder.name.empty()) entry.name.insert(0, folder.name + "/");
-      (entry.mode == TreeEntry::kTree ? folders : files)
-          .push_back(std::move(entry));
+  // In git's order, which is that of the whole paths.
+  for (std::vector<TreeEntry> left = {{"", TreeEntry::kTree, tree}};
+       !left.empty();) {
+    TreeEntry next = std::move(left.back());
+    left.pop_back();
+    if (next.mode != TreeEntry::kTree) {
+      files.push_back(std::move(next));
+      continue;
     }
+    ASSIGN_OR_RETURN(std::vector<TreeEntry> entries, ReadTree(next.oid));
+    if (!next.name.empty()) next.name += '/';
+    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry)
+      left.emplace_back(std::move(*entry)).name.insert(0, next.name);
   }
   return files;
 }
