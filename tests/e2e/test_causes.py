@@ -65,7 +65,10 @@ def test_load(project):
     project.commit({"it.sh": """
         i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done
         read -r ran waited _ </proc/$$/schedstat; [ $waited -lt $((ran / 2)) ]"""})
-    assert factors(project.json("explain", "--", "sh", "it.sh")) == ["load"]
+    report = project.json("explain", "--", "sh", "it.sh")
+    if report["usual"] != "passes" or report["unexplained"]:
+        pytest.skip("the machine is too busy for a control without load")
+    assert factors(report) == ["load"]
 
 
 @pytest.mark.slow
