@@ -12,7 +12,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
-    if report.skipped and item.config.getoption("no_skips"):
+    if report.skipped and report.when == "setup" and item.config.getoption("no_skips"):
         report.outcome, report.longrepr = "failed", report.longrepr[-1]
 
 
