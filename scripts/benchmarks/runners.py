@@ -1,25 +1,16 @@
-#!/usr/bin/env python3
-"""Times repeats of a suite in turn: reprise, and each installed peer that also gives every run a
-process of its own. Builds are warm for all.
+"""Repeats under another runner: reprise, and each installed peer that also gives every run a
+process of its own. Builds are warm for all."""
 
-With no PROJECT, a small suite is generated for each runner whose toolchain is installed.
-"""
-
-import argparse
 import json
 import os
 import re
 import shutil
-import statistics
 import subprocess
-import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-REPRISE = os.environ.get("REPRISE", str(ROOT / "build/reprise"))
-CORES = len(os.sched_getaffinity(0))
+from benchmarks.common import CORES, Bench
+
 NODE_MODULES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache",
                     "reprise-dev/node/node_modules")
 TOOLS = {"gtest": "cmake", "go": "go", "cargo": "cargo", "jest": "node", "vitest": "node"}
@@ -46,12 +37,7 @@ def run(folder: Path, *command: object, text: str = "") -> str:
     return done.stdout
 
 
-def cpu_seconds() -> float:
-    used = os.times()
-    return used.children_user + used.children_system
-
-
-def generate(repo: Path, runner: str, tests: int) -> None:
+def generate(bench: Bench, runner: str, tests: int) -> None:
     def repeat(head: str, test: str) -> str:
         return head + "".join(test.replace("@", str(n)) + "\n" for n in range(tests))
 
@@ -68,35 +54,26 @@ def generate(repo: Path, runner: str, tests: int) -> None:
         "vitest": {"package.json": "{}",
                    "it.test.js": repeat('import { expect, test } from "vitest";\n', script)},
     }[runner]
-    for name, text in {**files, ".gitignore": "node_modules\n"}.items():
-        (repo / name).parent.mkdir(parents=True, exist_ok=True)
-        (repo / name).write_text(text)
     if TOOLS[runner] == "node":
-        (repo / "node_modules").symlink_to(NODE_MODULES)
-    run(repo, "git", "init", "-q")
-    run(repo, "git", "add", "-A")
-    run(repo, "git", "-c", "user.name=bench", "-c", "user.email=bench@example.org",
-        "commit", "-m", "base")
+        bench.repo.mkdir()
+        (bench.repo / "node_modules").symlink_to(NODE_MODULES)
+    bench.commit({**files, ".gitignore": "node_modules\n"})
 
 
-class Bench:
-    def __init__(self, work: Path, runner: str, repo: Path, runs: int) -> None:
-        self.work, self.runner, self.repo, self.runs = work, runner, repo, runs
+class Race:
+    def __init__(self, bench: Bench, runner: str) -> None:
+        self.bench, self.runner, self.repo, self.runs = bench, runner, bench.repo, 100
         self.ids = self.reprise(2)
-        self.tree = work / "tree"
-        if not self.tree.exists():
-            run(work, "git", "clone", "-q", repo, self.tree)
+        self.tree = bench.work / "tree"
+        run(bench.work, "git", "clone", "-q", self.repo, self.tree)
         self.batches: Batches = {}
         {"gtest": self.gtest, "go": self.go, "cargo": self.cargo}.get(runner, self.node)()
 
     def reprise(self, runs: int) -> list[str]:
         """Half of the runs fall to each of two equal trees."""
-        done = subprocess.run(
-            [REPRISE, "sweep", "--local", "--format=json", "--all-tests", "--base=HEAD",
-             "--head=HEAD", f"--runner={self.runner}", f"--runs={runs // 2}"],
-            cwd=self.repo, text=True, stdout=subprocess.PIPE,
-            env={**os.environ, "REPRISE_HOME": str(self.work / "home")})
-        rows = json.loads(done.stdout or "{}").get("tests", [])
+        rows = json.loads(self.bench.output(
+            "sweep", "--format=json", "--all-tests", "--base=HEAD", "--head=HEAD",
+            f"--runner={self.runner}", f"--runs={runs // 2}"))["tests"]
         if not rows or any(row[arm]["failures"] for row in rows for arm in ("base", "head")):
             raise SystemExit(f"there must be tests in {self.repo}, and none may fail")
         return [row["test"] for row in rows]
@@ -158,60 +135,23 @@ class Bench:
                 self.tree, *nextest, f"--stress-count={self.runs}", f"--test-threads={CORES}")
         return found
 
-    def measure(self, repeats: int) -> None:
-        contenders = self.contenders()
-        rates: dict[str, list[float]] = {name: [] for name in contenders}
-        costs: dict[str, list[float]] = {name: [] for name in contenders}
-        count = len(self.ids) * self.runs
-        for _ in range(repeats):
-            for name, contender in contenders.items():
-                start, cpu = time.perf_counter(), cpu_seconds()
-                contender()
-                rates[name].append(count / (time.perf_counter() - start))
-                costs[name].append((cpu_seconds() - cpu) / count)
-        print(f"{self.runner}, {self.repo.name}: {len(self.ids)} tests x {self.runs} runs on "
-              f"{CORES} cores; the median and range of {repeats} turns")
-        ours = statistics.median(rates["reprise"])
-        for name, found in rates.items():
-            rate = statistics.median(found)
-            print(f"  {name:16}{rate:8.1f} runs/s  ({min(found):.1f} to {max(found):.1f})"
-                  f"  {statistics.median(costs[name]) * 1e3:.2f} ms of CPU a run"
-                  + (f"   reprise is {ours / rate:.2f}x" if name != "reprise" else ""), flush=True)
+    def measure(self, title: str) -> None:
+        def counted(contender: Callable[[], object]) -> Callable[[], int]:
+            return lambda: (contender(), len(self.ids) * self.runs)[1]
+
+        self.bench.compare(f"{self.runner}, {title}: {len(self.ids)} x {self.runs} runs",
+                           {name: counted(it) for name, it in self.contenders().items()})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="*", metavar="RUNNER[=PROJECT]",
-                        help=f"one of {', '.join(TOOLS)}, and the root of a git checkout")
-    parser.add_argument("--tests", type=int, default=20, help="of a generated suite")
-    parser.add_argument("--runs", type=int, default=100, help="of each test; an even number")
-    parser.add_argument("--node-runs", type=int, default=2, help="the same for Jest and Vitest")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--keep", type=Path, metavar="FOLDER",
-                        help="keep the builds there, for another call on the same commits")
-    options = parser.parse_args()
-    if any(runs < 2 or runs % 2 for runs in (options.runs, options.node_runs)):
-        parser.error("runs must be an even number")
-    installed = [runner for runner, tool in TOOLS.items()
-                 if shutil.which(tool) and (tool != "node" or (NODE_MODULES / runner).is_dir())]
-    projects = [word.partition("=")[::2] for word in options.projects or installed]
-    if any(runner not in TOOLS for runner, _ in projects):
-        parser.error(f"RUNNER is one of {', '.join(TOOLS)}")
-    if "REPRISE" not in os.environ:
-        subprocess.run([ROOT / "scripts/build"], check=True, stdout=subprocess.DEVNULL)
-    os.environ.pop("CARGO_TARGET_DIR", None)
-
-    for runner, project in projects:
-        with tempfile.TemporaryDirectory() as folder:
-            name = f"{runner}-{Path(project).resolve().name if project else options.tests}"
-            work = Path(options.keep or folder, name).resolve()
-            work.mkdir(parents=True, exist_ok=True)
-            repo = Path(project).resolve() if project else work / "generated"
-            if not project and not repo.exists():
-                generate(repo, runner, options.tests)
-            runs = options.node_runs if TOOLS[runner] == "node" else options.runs
-            Bench(work, runner, repo, runs).measure(options.repeats)
+def generated(runner: str) -> Callable[[Bench], None]:
+    def case(bench: Bench) -> None:
+        is_node = TOOLS[runner] == "node"
+        if not shutil.which(TOOLS[runner]) or (is_node and not (NODE_MODULES / runner).is_dir()):
+            print(f"{runner} is not installed; scripts/install-toolchains installs it")
+            return
+        generate(bench, runner, 1 if is_node else 20)
+        Race(bench, runner).measure("generated")
+    return case
 
 
-if __name__ == "__main__":
-    main()
+CASES = {runner: generated(runner) for runner in TOOLS}
