@@ -30,7 +30,6 @@ std::vector<Verb> AllVerbs() {
         ScheduleVerbs()}) {
     verbs.insert(verbs.end(), group.begin(), group.end());
   }
-  std::erase_if(verbs, [](const Verb& verb) { return verb.name.empty(); });
   std::ranges::move(ManualVerbs(verbs), std::back_inserter(verbs));
   return verbs;
 }

@@ -276,11 +276,14 @@ absl::StatusOr<pb::Run> ShardExecutor::RunOnce(const pb::Shard& shard,
     const Foreground foreground(workspace_);
     ASSIGN_OR_RETURN(run, runner_->Run(test, arm));
     // A runner that reads its process's output has seen none.
-    if (context().config.foreground() && !runner_->NeedsPython()) {
+    const auto& suites = workspace_.execution().suites();
+    if (context().config.foreground() &&
+        (suites.empty() ? !runner_->NeedsPython()
+                        : suites.at(static_cast<int>(test.suite())).runner() !=
+                              "pytest")) {
       const int status = workspace_.supervisor().last_exit_status();
       run.set_outcome(status == 0 ? pb::Run::PASSED : pb::Run::FAILED);
-      run.mutable_output()->set_summary(
-          status == 0 ? "" : absl::StrCat("exit status ", status));
+      run.mutable_output()->set_summary(absl::StrCat("exit status ", status));
     }
   } else {
     std::vector<pb::Test> tests;

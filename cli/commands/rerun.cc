@@ -72,7 +72,11 @@ absl::StatusOr<pb::SlotConfig> ConfigOf(const Settings& settings,
 }
 
 std::string Describe(const pb::Run& run) {
-  if (run.outcome() == pb::Run::PASSED) return "passed";
+  // Some runners exit 0 for a skip too.
+  if (run.outcome() == pb::Run::PASSED)
+    return run.output().summary().empty()
+               ? "passed"
+               : "ended with " + run.output().summary();
   return absl::StrCat(
       run.outcome() == pb::Run::FAILED ? "failed: " : "was skipped: ",
       run.output().summary());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/nightly/options.h"
@@ -117,7 +118,7 @@ Words NightWords(const pb::Schedule& schedule, const pb::Night& night) {
     words.emplace_back("--all-tests");
   }
   if (!OptionOf(schedule, "against").empty())
-    words.push_back(std::string("--against=") + kBaselineFile);
+    words.push_back(absl::StrCat("--against=", kBaselineFile));
   return Completed(std::move(words), schedule, /*follow_up=*/false, tests);
 }
 
