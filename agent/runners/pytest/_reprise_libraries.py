@@ -126,7 +126,7 @@ def load_for_all_arms(names: Sequence[str]) -> bool:
     recorder = Recorder()
     sys.path[:] = [entry for entry in path if not within(entry, tree)]
     environment.__getitem__ = lambda self, name: noted(variable(self, name))
-    os.getcwd = lambda: noted(getcwd())
+    os.getcwd = lambda: str(noted(getcwd()))
     try:
         loaded = recorder.load(names)
     finally:

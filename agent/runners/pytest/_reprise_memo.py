@@ -6,7 +6,6 @@ Each is kept under its text, so none can be stale.
 
 from __future__ import annotations
 
-import _sre
 import collections
 import marshal
 import os
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PATTERNS: Any = getattr(re, "_compiler", None) or getattr(re, "sre_compile")
+_sre = PATTERNS._sre
 
 
 class Memo:

@@ -35,7 +35,7 @@ class SequenceDriver(Driver):
         config.pluginmanager.register(self.outcome, "reprise-outcome")
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: Any) -> bool:  # type: ignore[override]
+    def pytest_runtestloop(self, session: Any) -> bool:
         self.channel.send("READY")
         following = iter(session.items[1:])
         steps = list(zip(self.request["sequence"], self.request["seeds"], self.found))
