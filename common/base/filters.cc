@@ -24,7 +24,10 @@ bool BeginsLikeElapsedLine(absl::string_view line) {
          (line[0] == ' ' || line[0] == '=' || absl::ascii_isdigit(line[0])))
     line.remove_prefix(1);
   const auto begins = [line](const auto&... words) {
-    return (absl::StartsWith(line, words) || ...);
+    // The first bytes settle nearly all lines, without a call.
+    return line.size() > 1 && ((line[0] == words[0] && line[1] == words[1] &&
+                                absl::StartsWith(line, words)) ||
+                               ...);
   };
   return begins("passed", "failed", "skipped", "deselected", "xfailed",
                 "xpassed", "warning", "error", "rerun", "subtests", "no tests",
