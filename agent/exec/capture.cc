@@ -46,7 +46,7 @@ std::string Normaliser::Feed(absl::string_view part, bool last) {
   return text;
 }
 
-std::string LineFilter::Feed(std::string part, bool last) {
+std::string LineFilter::Feed(const std::string& part, bool last) {
   std::string ready;
   const size_t room = kLongestLine - held_.size();
   if (part.size() >= room && part.find('\n') >= room) {
@@ -105,8 +105,7 @@ absl::StatusOr<bool> Capture::Pump(int stream) {
 
 absl::Status Capture::Record(int stream, absl::string_view part, bool last) {
   std::string text = streams_[stream].normaliser.Feed(part, last);
-  if (auto& filter = streams_[stream].filter)
-    text = filter->Feed(std::move(text), last);
+  if (auto& filter = streams_[stream].filter) text = filter->Feed(text, last);
   streams_[stream].excerpt.Add(text);
   if (spool_folder_.empty()) return absl::OkStatus();
   if (stream == 0) {

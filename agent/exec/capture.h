@@ -42,7 +42,7 @@ class LineFilter {
       : filters_(std::move(filters)) {}
 
   // Gives the whole lines that are ready. With `last`, it holds nothing back.
-  std::string Feed(std::string part, bool last = false);
+  std::string Feed(const std::string& part, bool last = false);
 
  private:
   std::shared_ptr<const Filters> filters_;

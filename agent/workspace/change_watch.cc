@@ -63,7 +63,7 @@ std::vector<Found> LookInto(const Path& root,
   return found;
 }
 
-void Enter(std::vector<Found> found, Survey& survey) {
+void Enter(std::vector<Found>&& found, Survey& survey) {
   survey.entries.reserve(survey.entries.size() + found.size());
   for (Found& it : found) {
     if (it.is_folder) survey.folders.push_back(it.path);

@@ -156,7 +156,7 @@ absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
   return Begin(invocation, saved);
 }
 
-absl::StatusOr<pb::Report> GateAgainst(Invocation invocation,
+absl::StatusOr<pb::Report> GateAgainst(const Invocation& invocation,
                                        const Path& baseline) {
   ASSIGN_OR_RETURN(BaselineFile file, ReadBaseline(baseline));
   file.directory = file.directory.value_or("");

@@ -11,7 +11,7 @@ absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation);
 
 // Runs the command or the tests of a baseline against it, in its folder or else
 // from the root. The invocation gives only where and how to run.
-absl::StatusOr<pb::Report> GateAgainst(Invocation invocation,
+absl::StatusOr<pb::Report> GateAgainst(const Invocation& invocation,
                                        const Path& baseline);
 
 }  // namespace reprise

@@ -56,8 +56,8 @@ std::string Section(const Verb& verb, Described& described) {
     }
   }
   for (const auto& [other, flags] : shared)
-    absl::StrAppend(&text, ".PP\n", Roff("As for " + other + ": " + flags),
-                    "\n");
+    absl::StrAppend(&text, ".PP\n",
+                    Roff(absl::StrCat("As for ", other, ": ", flags)), "\n");
   if (!verb.examples.empty())
     absl::StrAppend(&text, ".PP\n.nf\n", Roff(verb.examples), "\n.fi\n");
   return text;

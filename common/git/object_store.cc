@@ -1,6 +1,7 @@
 #include "common/git/object_store.h"
 
 #include <cstring>
+#include <ranges>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
@@ -194,8 +195,8 @@ absl::StatusOr<std::vector<TreeEntry>> ObjectStore::ListFiles(
     }
     ASSIGN_OR_RETURN(std::vector<TreeEntry> entries, ReadTree(next.oid));
     if (!next.name.empty()) next.name += '/';
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry)
-      left.emplace_back(std::move(*entry)).name.insert(0, next.name);
+    for (TreeEntry& entry : entries | std::views::reverse)
+      left.emplace_back(std::move(entry)).name.insert(0, next.name);
   }
   return files;
 }

@@ -159,7 +159,7 @@ std::optional<std::string> Recovery(const pb::Row& row, bool fixed_base,
   if (row.head().passes() == 0) return std::nullopt;
   finding.set_clean_runs(finding.clean_runs() + row.head().passes());
   finding.clear_failing_runs();
-  const std::string clean =
+  std::string clean =
       absl::StrCat("was ", pb::Change::Kind_Name(finding.kind()), "; ",
                    Plural(finding.clean_runs(), "clean run"), " since");
   if (finding.kind() == pb::Change::silenced) return clean;

@@ -150,10 +150,9 @@ absl::Status Clone::FetchLargeFiles(const Remote& remote,
   RETURN_IF_ERROR(ReplaceFile(remote.git / "HEAD", "ref: refs/heads/none\n"));
   const std::string url =
       (absl::StartsWith(remote.url, "/") ? "file://" : "") + remote.url;
-  const absl::Status status =
-      Git(remote.git,
-          {"-c", "remote.origin.url=" + url, "lfs", "fetch", "origin", commit})
-          .status();
+  absl::Status status = Git(remote.git, {"-c", "remote.origin.url=" + url,
+                                         "lfs", "fetch", "origin", commit})
+                            .status();
   if (!absl::IsUnavailable(status)) return status;
   return Problem(what, status.message(),
                  "check that `git lfs fetch` works from the coordinator's "

@@ -175,7 +175,8 @@ absl::StatusOr<std::vector<pb::Freeze>> ReadDocuments(const std::string& text,
                       "keep one of them");
       }
       // Aliases can repeat a long text.
-      if ((bytes += freeze.ByteSizeLong()) > kMaxUserFileBytes)
+      bytes += freeze.ByteSizeLong();
+      if (bytes > kMaxUserFileBytes)
         return Refuse(entry.Mark(), "it is past the limit of 10 MiB",
                       "shorten it");
       freezes.push_back(std::move(freeze));

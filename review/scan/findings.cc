@@ -116,7 +116,9 @@ class Reader {
         guard.rule->body.empty() || !guard.rule->IsOnOracle() ||
         guard.rule->name != call.rule->name)
       return;
-    found_.erase(found_.begin() + (call.rule->on_removal ? first_ : --first_));
+    found_.erase(found_.begin() + static_cast<int64_t>(call.rule->on_removal
+                                                           ? first_
+                                                           : --first_));
   }
 
   void Apply(const Rule& rule, size_t index, uint32_t hunk) {

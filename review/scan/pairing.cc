@@ -63,7 +63,8 @@ double Likeness(const Words& a, const Words& b) {
     i += left <= right;
     j += right <= left;
   }
-  return 2.0 * shared / std::max<size_t>(1, a.size() + b.size());
+  return 2 * static_cast<double>(shared) /
+         static_cast<double>(std::max<size_t>(1, a.size() + b.size()));
 }
 
 class Pairer {
@@ -167,7 +168,8 @@ class Pairer {
         const double score =
             Score(before, head_[come[other]], Likeness(own, words[other]));
         // Of equals, the one in the same place.
-        const double distance = std::abs(1.0 * other - 1.0 * place);
+        const double distance =
+            std::abs(static_cast<double>(other) - static_cast<double>(place));
         if (score > 0)
           best.push_back({distance / 1e9 - score, gone[at], come[other]});
       }

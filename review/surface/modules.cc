@@ -131,7 +131,7 @@ Meaning Modules::Follow(const Place& place, const Binding& binding) {
         meaning.Merge(Attribute(source, binding.target));
       if (meaning.presence == Presence::kPresent) return meaning;
       // A package with no __init__.py has modules all the same.
-      const Meaning inner = OfModule(
+      Meaning inner = OfModule(
           place.file, Join(binding.module, binding.target,
                            absl::EndsWith(binding.module, ".") ? "" : "."));
       if (!inner.places.empty() || (inner.opaque && !module.places.empty()))

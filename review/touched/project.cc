@@ -41,6 +41,7 @@ absl::StatusOr<Referrers> ReadAll(const Change& change,
                                   const std::vector<std::string>& changed,
                                   const Graph& graph) {
   std::vector<const TreeEntry*> files;
+  files.reserve(change.head.files.size() + changed.size());
   for (const auto& [path, entry] : change.head.files) files.push_back(&entry);
   for (const std::string& path : changed) {
     if (change.base.files.contains(path))

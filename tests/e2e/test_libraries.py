@@ -65,7 +65,12 @@ def test_an_import_that_only_head_makes_is_not_free(project, library):
     ("import lib", "assert slow.lib.__file__.startswith(os.getcwd())", "import os, slow"),
     ("import threading\nT = threading.Thread(target=time.sleep, args=[9], daemon=True)\nT.start()",
      "import slow; assert slow.T.is_alive()", ""),
-], ids=["test sets", "file sets", "paths", "own code", "thread"])
+    ("try:\n    from lib import __name__ as USES\nexcept ImportError:\n    USES = None",
+     "assert slow.USES == 'lib'", "import lib, slow"),
+    ("os.environ['MODE'] = 'a'", "assert os.environ['MODE'] == 'a'", "import os, slow"),
+    ("", "start = time.monotonic(); import slow; assert time.monotonic() - start > 0.06",
+     "import time"),
+], ids=["test sets", "file sets", "paths", "own code", "thread", "optional", "sets", "timed"])
 def test_an_import_that_depends_on_its_place_stays_there(project, library, code, body, top):
     library(code)
     project.history({"test_it.py": suite(body, 2, top), "lib.py": ""})
@@ -100,3 +105,11 @@ def test_a_failure_by_chance_counts(project, library, tmp_path):
                 assert runs.tell() != 5
         """})
     assert sum(project.sweep(runs=ROUNDS).passes) == 2 * ROUNDS - 1
+
+
+def test_an_import_that_head_makes_earlier_is_no_slowdown(project, library, tmp_path):
+    library()
+    (tmp_path / "site/wide.py").write_text("import slow")
+    project.history({"test_it.py": suite("pass", 1, "import wide"), "conftest.py": ""},
+                    {"conftest.py": "import slow"})
+    assert not {"slower", "faster"} & {*project.sweep(runs=10).verdicts.values()}

@@ -37,6 +37,7 @@ class TouchedTest : public testing::Test {
                                        .builds = prepared_})
                               .value();
     std::vector<std::string> picks;
+    picks.reserve(found.candidates.size() + found.unmapped.size());
     for (const Candidate& it : found.candidates)
       picks.push_back(it.pick.selector());
     for (const std::string& path : found.unmapped) picks.push_back("?" + path);

@@ -8,6 +8,7 @@ import signal
 import stat
 import sys
 import warnings
+from os import waitid
 from typing import Any
 
 from _reprise_arm import names_in
@@ -44,7 +45,7 @@ def _has_threads() -> bool:
 
 def has_children() -> bool:
     try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return False
     return True

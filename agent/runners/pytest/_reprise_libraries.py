@@ -1,16 +1,19 @@
 """Notes which outside libraries each step imports, and loads those that the slot names ahead.
 
-libraries.h says when that is allowed.
+libraries.h says when that is allowed. Within a test, this calls nothing that it may have mocked.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from _thread import _count as other_threads
 from collections.abc import Sequence
 from os import stat
+from signal import ITIMER_REAL, getitimer
+from types import FrameType
 from typing import Any
 
 import _reprise_imports
@@ -20,6 +23,8 @@ from _reprise_hazards import Hazards, has_children
 
 MACHINERY = sys.modules["_frozen_importlib"]
 PYTESTS = {b"PYTEST_CURRENT_TEST", b"PYTEST_VERSION"}
+CLOCK = re.compile(r"(?i)time|clock|monotonic|perf_counter|deadline|elapsed|\b(utc)?now\b")
+RUNNERS = ("_pytest.", "pluggy.", "unittest.case")
 
 
 def _surroundings() -> object:
@@ -28,7 +33,7 @@ def _surroundings() -> object:
     try:
         return ([pair for pair in vars(os.environ)["_data"].items() if pair[0] not in PYTESTS],
                 [entry for entry in sys.path if not within(entry, tree)],
-                stat(".").st_ino, other_threads(), has_children())
+                stat(".").st_ino, other_threads(), has_children(), getitimer(ITIMER_REAL)[0] > 0)
     except Exception:  # A test may have patched or removed anything.
         return object()
 
@@ -43,9 +48,18 @@ def _is_library(name: str) -> bool:
         except (AttributeError, KeyError, TypeError):
             continue  # Something has taken the module's place.
         if not arm or type(spec.loader).__name__ == "AssertionRewritingHook" or any(
-                within(place, arm.tree) or arm.is_foreign(place) for place in places):
+                within(place, arm.tree) for place in places):
             return False
     return True
+
+
+def _may_be_timed(frame: FrameType | None) -> bool:
+    """Whether a caller within the test uses a clock, so that a quicker import could help it."""
+    while frame and not str(frame.f_globals.get("__name__")).startswith(RUNNERS):
+        if frame.f_code.co_name != "<module>" and CLOCK.search(" ".join(frame.f_code.co_names)):
+            return True
+        frame = frame.f_back
+    return False
 
 
 class Recorder:
@@ -53,15 +67,18 @@ class Recorder:
 
     def __init__(self) -> None:
         self.watch = Stopwatch()  # The one whose time the imports are part of.
+        self.in_test = False
         self._found: list[dict[str, Any]] = []
-        self._others = 0  # How many modules were no libraries.
+        self._own: list[str] = []  # The top-level name of each module that was no library.
+        self._sought: set[str] = set()  # Those of all that were asked for.
         self._usual = _surroundings()
         self._load = load = getattr(MACHINERY, "_find_and_load")
 
         def find_and_load(name: str, import_: Any) -> Any:
             if name in sys.modules:
                 return load(name, import_)
-            before = len(self._found), self._others, _surroundings() == self._usual, clocks()
+            self._sought.add(name.partition(".")[0])
+            before = len(self._found), len(self._own), _surroundings() == self._usual, clocks()
             module = load(name, import_)
             self._note(name, *before)
             return module
@@ -71,32 +88,42 @@ class Recorder:
             co_filename=load.__code__.co_filename)
         setattr(MACHINERY, "_find_and_load", find_and_load)
 
-    def _note(self, name: str, first: int, others: int, usual: bool,
+    def _note(self, name: str, first: int, own: int, usual: bool,
               start: tuple[float, float]) -> None:
         wall, cpu = clocks()
         if not _is_library(name):
-            self._others += 1
+            self._own.append(name.partition(".")[0])
             return
+        bound = not usual or own != len(self._own)
         self._found[first:] = [{
-            "name": name, "bound": not usual or others != self._others, "timed": self.watch.running,
+            "name": name, "bound": bound or (self.in_test and _may_be_timed(sys._getframe(2))),
+            "timed": self.watch.running,
             "wall_seconds": wall - start[0], "cpu_seconds": cpu - start[1]}]
         if usual:  # What a library changes, it changes anywhere.
             self._usual = _surroundings()
 
-    def take(self) -> list[dict[str, Any]]:
+    def take(self) -> dict[str, Any]:
+        """The fields of a reply."""
         found, self._found = self._found, []
-        return found
+        own, self._own = self._own, []
+        return {"libraries": found, "own_modules": [*{*own}]}
 
-    def end_step(self) -> list[dict[str, Any]]:
-        """What a step imported. Later steps start from the surroundings that it leaves."""
+    def pass_plugins(self) -> None:
+        """Their imports are not the session's."""
+        self._found.clear()
+        self.end_step()
+
+    def end_step(self) -> None:
+        """Later imports start from the surroundings as they are now."""
         before, self._usual = self._usual, _surroundings()
-        return self.take() + ([] if before == self._usual else [{"bound": True}])
+        if before != self._usual:
+            self._found.append({"bound": True})
 
-    def load(self, names: Sequence[str]) -> bool:
-        """False if the imports did not go as plainly as when they were noted."""
+    def load(self, names: Sequence[str], own: Sequence[str]) -> bool:
+        """False if an import fails, or asks for code that is no library, such as that in `own`."""
         if not names:
             return True
-        others = self._others
+        self._sought.clear()
         try:
             with warnings.catch_warnings(record=True):
                 for name in names:
@@ -104,14 +131,14 @@ class Recorder:
         except BaseException:
             return False
         self.end_step()
-        return others == self._others
+        return not self.take()["own_modules"] and self._sought.isdisjoint(own)
 
     def stop(self) -> None:
         setattr(MACHINERY, "_find_and_load", self._load)
 
 
-def load_for_all_arms(names: Sequence[str]) -> bool:
-    """False also if a library asked for something that is different in each arm."""
+def load_for_all_arms(names: Sequence[str], own: Sequence[str]) -> bool:
+    """False also if a library reads or changes something that each arm has for itself."""
     tree, scratch = os.environ["REPRISE_TREE"], os.path.dirname(os.environ["REPRISE_CACHE"])
     environment: Any = type(os.environ)
     variable, getcwd, path = environment.__getitem__, os.getcwd, sys.path[:]
@@ -122,13 +149,12 @@ def load_for_all_arms(names: Sequence[str]) -> bool:
             asked.append(value)
         return value
 
-    hazards = Hazards(tree)
-    recorder = Recorder()
+    hazards, recorder, before = Hazards(tree), Recorder(), _surroundings()
     sys.path[:] = [entry for entry in path if not within(entry, tree)]
     environment.__getitem__ = lambda self, name: noted(variable(self, name))
     os.getcwd = lambda: str(noted(getcwd()))
     try:
-        loaded = recorder.load(names)
+        loaded = recorder.load(names, own) and _surroundings() == before
     finally:
         environment.__getitem__, os.getcwd, sys.path[:] = variable, getcwd, path
         recorder.stop()

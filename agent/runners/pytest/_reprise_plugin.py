@@ -93,7 +93,7 @@ class Driver:
         # Not with -o, which is an error where the cache plugin is off.
         early_config._inicache["cache_dir"] = os.environ["REPRISE_CACHE"] + "/pytest"
         self.memo.stop()
-        self.for_plugins = self.recorder.end_step()
+        self.recorder.pass_plugins()
         if self.request["action"] != "SESSION":
             self.recorder.stop()
         self.hazards = Hazards(self.tree)
@@ -203,14 +203,14 @@ class Driver:
             self.end_if_none(session.items, found)
         result = yield
         if not self.answered:
-            self.answer(libraries=self.recorder.take(),
+            self.answer(**self.recorder.take(),
                         **self.outcome.reply(result.excinfo and result.excinfo[1]))
         self.finish()
 
     def choose(self, config: Any, names: Names) -> list[Any]:
         test = self.request["test"]
         config.args = [self.way_to_root + test["name"]]
-        self.recorder.watch = self.outcome.phases
+        self.recorder.watch, self.recorder.in_test = self.outcome.phases, True
         return names.find(test)
 
     def end_if_none(self, items: list[Any], found: list[Any]) -> None:
@@ -223,12 +223,13 @@ class Driver:
         """True in a child that has a new request; False here, once there are no more."""
         last = self.request["action"] == "COLLECT"
         partly = "a part of its file cannot be collected" if self.uncollected else ""
-        libraries = self.recorder.end_step()
-        spoiled = not self.recorder.load(self.request.get("libraries", []))
+        self.recorder.end_step()
+        imported = self.recorder.take()
+        spoiled = not self.recorder.load(self.request.get("libraries", []),
+                                         self.request.get("own_modules", []))
         _reprise_imports.check()
         self.channel.send("READY", pid=self.channel.pid, hazard=partly or self.hazards.find(),
-                          libraries=libraries, spoiled=spoiled,
-                          plugin_libraries=[] if last else self.for_plugins)
+                          spoiled=spoiled, **imported)
         self.dice.before_fork()
         directory = os.getcwd()
         request = self.channel.serve()

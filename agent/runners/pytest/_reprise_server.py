@@ -131,8 +131,8 @@ def main() -> None:
         channel = Channel(int(sys.argv[1]))
         request = channel.receive() or leave()
     else:
-        libraries = os.environ.pop("REPRISE_LIBRARIES").split()
-        spoiled = bool(libraries) and not load_for_all_arms(libraries)
+        libraries, own = (os.environ.pop(f"REPRISE_{it}").split() for it in ("LIBRARIES", "OWN"))
+        spoiled = bool(libraries) and not load_for_all_arms(libraries, own)
         configure_ahead()
         _reprise_imports.check()
         gc.freeze()

@@ -84,9 +84,12 @@ absl::Status Interpreters::Launch(Arms arms, bool fresh) {
   launch.program = first.executable();
   launch.arguments = {launch.program, "-m", "_reprise_server"};
   launch.environment["REPRISE_MEMO"] = first.derived();
-  if (!fresh)
+  if (!fresh) {
     launch.environment["REPRISE_LIBRARIES"] =
-        spoiled_ ? "" : absl::StrJoin(modules_, " ");
+        spoiled_ ? "" : absl::StrJoin(preload_.libraries, " ");
+    launch.environment["REPRISE_OWN"] =
+        absl::StrJoin(preload_.own_modules, " ");
+  }
   std::vector<Fd> far_ends;
   for (const uint32_t arm : arms) {
     int ends[2];
@@ -135,7 +138,7 @@ absl::StatusOr<std::optional<Answer>> Interpreters::Start(Arms arms) {
           absl::StatusCode::kFailedPrecondition);
     }
     const bool shadowed = answer.reply && !answer.reply->hazard().empty();
-    if (!spoiled_ && !modules_.empty() &&
+    if (!spoiled_ && !preload_.libraries.empty() &&
         (!answer.ready() || shadowed || answer.spoiled())) {
       spoiled_ = true;
       Kill();

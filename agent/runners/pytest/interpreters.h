@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/runners/pytest/libraries.h"
 #include "agent/runners/runner.h"
 #include "proto/pytest.pb.h"
 
@@ -42,9 +43,7 @@ class Interpreters {
 
   // Modules for interpreters to import before they enter an arm. If that goes
   // wrong once, they start again, and from then on import none.
-  void Preload(std::vector<std::string> modules) {
-    modules_ = std::move(modules);
-  }
+  void SetPreload(Preload preload) { preload_ = std::move(preload); }
 
   // How many processes stand on the arm's interpreter: 1 is a session, and 2 a
   // collected file.
@@ -92,7 +91,7 @@ class Interpreters {
   std::set<pid_t> roots_;
   // An arm has its own version of something that pytest imports.
   bool apart_ = false;
-  std::vector<std::string> modules_;
+  Preload preload_;
   bool spoiled_ = false;
 };
 

@@ -7,7 +7,7 @@
 namespace reprise {
 namespace {
 
-using Names = Libraries::Names;
+using Names = std::vector<std::string>;
 
 // Imports that take less stay where the project has them.
 constexpr double kWorthMovingSeconds = 0.04;
@@ -46,24 +46,31 @@ Names Joined(Names first, const Names& second) {
 
 }  // namespace
 
+void Preload::AddTo(pb::PytestRequest& request) const {
+  request.mutable_libraries()->Add(libraries.begin(), libraries.end());
+  request.mutable_own_modules()->Add(own_modules.begin(), own_modules.end());
+}
+
 void Libraries::Note(Step step, const std::string& subject, uint32_t arm,
-                     const Imports& imports) {
+                     const pb::PytestReply& reply) {
   Seen& seen = seen_[{step, subject}];
   if (!seen.latest.contains(arm)) {
-    Names names;
-    for (const pb::PytestReply::Library& library : imports) {
-      seen.whole &= !library.bound();
-      if (library.bound()) break;
-      names.push_back(library.name());
+    own_modules_.insert(reply.own_modules().begin(), reply.own_modules().end());
+    Names all;
+    Names free;
+    for (const pb::PytestReply::Library& library : reply.libraries()) {
+      if (!library.bound() && free.size() == all.size())
+        free.push_back(library.name());
+      all.push_back(library.name());
       seconds_.try_emplace(library.name(), library.wall_seconds());
     }
-    if (!seen.latest.empty() && names != seen.names) {
-      seen.whole = false;
-      names.erase(std::ranges::mismatch(names, seen.names).in1, names.end());
-    }
-    seen.names = std::move(names);
+    if (seen.latest.empty()) seen = {.first = all, .names = free};
+    seen.agreed &= all == seen.first;
+    seen.whole &= seen.agreed && free == all;
+    seen.names.erase(std::ranges::mismatch(seen.names, free).in1,
+                     seen.names.end());
   }
-  seen.latest[arm] = imports;
+  seen.latest[arm].assign(reply.libraries().begin(), reply.libraries().end());
 }
 
 // Null unless it has been seen in all of `arms`.
@@ -80,10 +87,11 @@ const Libraries::Seen* Libraries::Find(Step step, const std::string& subject,
              : nullptr;
 }
 
-bool Libraries::Pays(const Names& names) const {
+Preload Libraries::Moving(Names names) const {
   double seconds = 0;
   for (const std::string& name : names) seconds += seconds_.at(name);
-  return seconds >= kWorthMovingSeconds;
+  if (seconds < kWorthMovingSeconds) return {};
+  return {std::move(names), {own_modules_.begin(), own_modules_.end()}};
 }
 
 Libraries::Plan Libraries::PlanFor(
@@ -108,68 +116,67 @@ Libraries::Plan Libraries::PlanFor(
   Plan plan;
   std::map<std::string, Group> folders;
   for (const auto& [path, file] : files) {
-    Group& folder = folders[std::string(FolderOf(path))];
+    const std::string place(FolderOf(path));
+    Group& folder = folders[place];
     folder.arms.insert(file.arms.begin(), file.arms.end());
-    Names& lazy = plan.files[path];
-    if (file.whole && Pays(file.below.With(0))) lazy = file.below.With(0);
+    const Seen* session = Find(Step::kSession, place, file.arms);
     const Seen* seen = Find(Step::kFile, path, file.arms);
-    folder.known &= file.known && seen != nullptr;
+    const bool known = file.known && session != nullptr && seen != nullptr;
+    Preload& lazy = plan.files[path];
+    if (known && file.whole && session->agreed && seen->agreed)
+      lazy = Moving(file.below.With(0));
+    folder.known &= known;
     // A test whose imports cannot move may need one that another file makes.
-    folder.whole &=
-        folder.known && seen->whole && (file.whole || files.size() == 1);
-    if (folder.whole) folder.below.Add(Joined(seen->names, lazy));
+    folder.whole &= folder.known && session->agreed && seen->whole &&
+                    (file.whole || files.size() == 1);
+    if (folder.whole) folder.below.Add(Joined(seen->names, lazy.libraries));
   }
 
-  Census of_plugins;
-  Census of_sessions;
+  Census sessions;
   for (const auto& [path, folder] : folders) {
-    Names& common = plan.sessions[path];
-    if (folder.whole && Pays(folder.below.With(0.5)))
-      common = folder.below.With(0.5);
-    const Seen* plugins = Find(Step::kPlugins, path, folder.arms);
-    const Seen* session = Find(Step::kSession, path, folder.arms);
-    of_plugins.Add(plugins ? plugins->names : Names());
-    const bool open = folder.known && session && plugins && plugins->whole;
-    of_sessions.Add(
-        open ? Joined(session->names, session->whole ? common : Names())
-             : Names());
+    Preload& common = plan.sessions[path];
+    if (folder.whole) common = Moving(folder.below.With(0.5));
+    const Seen* seen = Find(Step::kSession, path, folder.arms);
+    sessions.Add(folder.known ? Joined(seen->names,
+                                       seen->whole ? common.libraries : Names())
+                              : Names());
   }
-  const Names shared =
-      Pays(of_sessions.With(1)) ? of_sessions.With(1) : Names();
-  plan.interpreter = Joined(of_plugins.With(1), shared);
+  plan.interpreter = Moving(sessions.With(1));
   for (const auto& [path, lazy] : plan.files) {
-    if (!lazy.empty() || !shared.empty() ||
-        !plan.sessions[std::string(FolderOf(path))].empty())
+    if (!lazy.libraries.empty() || !plan.interpreter.libraries.empty() ||
+        !plan.sessions[std::string(FolderOf(path))].libraries.empty())
       plan.reordered.insert(path);
   }
   return plan;
 }
 
 void Libraries::Discount(const pb::Test& test, pb::Run& run) const {
-  // What is left of `wall` and `cpu` seconds.
-  const auto without = [&](Step step, const std::string& subject,
-                           std::pair<double, double> time) {
-    const Seen* seen = Find(step, subject, {run.arm()});
-    if (seen == nullptr) return time;
-    for (const pb::PytestReply::Library& library : seen->latest.at(run.arm())) {
-      if (!library.timed() ||
-          std::ranges::count(seen->names, library.name()) == 0)
-        continue;
-      time = {std::max(0.0, time.first - library.wall_seconds()),
-              std::max(0.0, time.second - library.cpu_seconds())};
-    }
-    return time;
+  const std::set<uint32_t> arms(test.arms().begin(), test.arms().end());
+  const auto less = [](double whole, double part) {
+    return std::max(0.0, whole - part);
   };
-  const auto own = without(Step::kTest, test.name(),
-                           {run.wall_seconds(), run.cpu_seconds()});
-  run.set_wall_seconds(own.first);
-  run.set_cpu_seconds(own.second);
-  const auto imports =
-      without(Step::kFile, test.file(),
-              without(Step::kSession, std::string(FolderOf(test.file())),
-                      {run.import_wall_seconds(), run.import_cpu_seconds()}));
-  run.set_import_wall_seconds(imports.first);
-  run.set_import_cpu_seconds(imports.second);
+  for (const auto& [step, subject] :
+       {std::pair(Step::kSession, std::string(FolderOf(test.file()))),
+        {Step::kFile, test.file()},
+        {Step::kTest, test.name()}}) {
+    const Seen* seen = Find(step, subject, arms);
+    if (seen == nullptr) return;
+    for (const pb::PytestReply::Library& it : seen->latest.at(run.arm())) {
+      if (!it.timed() || std::ranges::count(seen->names, it.name()) == 0)
+        continue;
+      if (step == Step::kTest) {
+        run.set_wall_seconds(less(run.wall_seconds(), it.wall_seconds()));
+        run.set_cpu_seconds(less(run.cpu_seconds(), it.cpu_seconds()));
+      } else {
+        run.set_import_wall_seconds(
+            less(run.import_wall_seconds(), it.wall_seconds()));
+        run.set_import_cpu_seconds(
+            less(run.import_cpu_seconds(), it.cpu_seconds()));
+      }
+    }
+    // The same import may cost less in an arm that has made more before it.
+    if (!seen->agreed) return;
+  }
 }
 
 }  // namespace reprise

@@ -45,6 +45,7 @@ class PytestRunner : public Runner {
 
   void BeginRound(const Round& round, Arms arms) override {
     fresh_ = round.fresh;
+    seed_ = round.seed;
     arms_.assign(arms.begin(), arms.end());
     collected_.clear();
     sessions_.BeginRound(round.seed, arms);
@@ -79,19 +80,20 @@ class PytestRunner : public Runner {
     libraries_.Exclude(test.file());
     if (!plan_.reordered.contains(test.file())) return run;
 
-    // Moved imports change an outcome every time, and chance does not.
-    Stage& stage = workspace_.stage(arm);
-    for (int tries = 0; tries < kTriesWithMovedImports; ++tries) {
-      RETURN_IF_ERROR(stage.Reset().status());
+    // Moved imports change an outcome under every seed, and chance does not.
+    bool by_chance = false;
+    for (int tries = 0; !by_chance && tries < kTriesWithMovedImports; ++tries) {
+      RETURN_IF_ERROR(Restart(DeriveSeed(seed_, absl::StrCat("try ", tries))));
       ASSIGN_OR_RETURN(const pb::Run again, RunOnce(test, arm));
-      if (again.outcome() != usual) continue;
-      RETURN_IF_ERROR(Restart());
-      return run;
+      by_chance = again.outcome() == usual;
     }
-    hazards_[test.file()] =
-        "a run went differently with its libraries imported ahead, and was "
-        "made again";
-    RETURN_IF_ERROR(Restart());
+    RETURN_IF_ERROR(Restart(seed_));
+    Replan();
+    if (by_chance) return run;
+    hazards_[test.file()] = ValidUtf8(absl::StrCat(
+        "a run went differently with its libraries imported ahead (",
+        workspace_.context().Redact(run.output().summary()),
+        "), and was made again"));
     return RunOnce(test, arm);
   }
 
@@ -158,39 +160,48 @@ class PytestRunner : public Runner {
                    collected_.at(arm).failure) {
       return ToRun(*failure, mode, arm);
     } else {
-      // A test that a fork makes fail must fail always, to be found out.
-      const auto first = outcomes_.find({test.name(), arm});
-      const std::vector<const pb::Test*>& tests = by_file_[test.file()];
-      request.set_last(!tests.empty() && tests.back() == &test &&
-                       first != outcomes_.end() &&
-                       first->second == pb::Run::PASSED);
+      request.set_last(NeedsNoFork(test));
     }
     ASSIGN_OR_RETURN(const Answer answer,
                      fresh_ ? interpreters.AskFresh(arm, request)
                             : interpreters.Ask(arm, request));
     interpreters.KillStrays();
-    if (mode == pb::Run::FORKED && answer.reply)
-      Note(Step::kTest, test.name(), arm, answer.reply->libraries());
+    if (mode == pb::Run::FORKED) Note(Step::kTest, test.name(), arm, answer);
     return ToRun(answer, mode, arm);
   }
 
+  // The last test of a file can use up the process that collected it. But one
+  // that a fork makes fail must fail always, to be found out; and the arms'
+  // times compare only if both fork or neither does.
+  bool NeedsNoFork(const pb::Test& test) {
+    const std::vector<const pb::Test*>& tests = by_file_[test.file()];
+    return !tests.empty() && tests.back() == &test &&
+           std::ranges::all_of(test.arms(), [&](uint32_t arm) {
+             const auto first = outcomes_.find({test.name(), arm});
+             return first != outcomes_.end() &&
+                    first->second == pb::Run::PASSED;
+           });
+  }
+
   void Note(Step step, const std::string& subject, uint32_t arm,
-            const Libraries::Imports& imports) {
-    if (moves_imports_) libraries_.Note(step, subject, arm, imports);
+            const std::optional<Answer>& answer) {
+    if (moves_imports_ && answer && answer->reply &&
+        (step == Step::kTest || answer->ready()))
+      libraries_.Note(step, subject, arm, *answer->reply);
   }
 
   void Replan() {
     plan_ = moves_imports_ ? libraries_.PlanFor(tests_) : Libraries::Plan();
-    sessions_.interpreters().Preload(plan_.interpreter);
+    sessions_.interpreters().SetPreload(plan_.interpreter);
   }
 
-  // Ends all processes, so that new ones follow a new plan.
-  absl::Status Restart() {
+  // Ends all processes, and goes on with the round under `seed`.
+  absl::Status Restart(uint32_t seed) {
     RETURN_IF_ERROR(EndRound());
     for (const uint32_t arm : arms_)
       RETURN_IF_ERROR(workspace_.stage(arm).Reset().status());
     collected_.clear();
-    Replan();
+    sessions_.BeginRound(seed, arms_);
     return absl::OkStatus();
   }
 
@@ -225,26 +236,23 @@ class PytestRunner : public Runner {
     if (answer) {
       ASSIGN_OR_RETURN(hazard, sessions_.Inspect(arm, *answer));
     }
-    if (answer && answer->reply && answer->ready()) {
-      Note(Step::kPlugins, folder, arm, answer->reply->plugin_libraries());
-      Note(Step::kSession, folder, arm, answer->reply->libraries());
-    }
+    Note(Step::kSession, folder, arm, answer);
     if (hazard.empty() &&
         (!answer || (answer->ready() && !answer->spoiled()))) {
       Request request = sessions_.NewRequest(Request::COLLECT, arm, file);
       for (const pb::Test* test : by_file_[file])
         *request.add_sequence() = *test;
-      request.mutable_libraries()->Add(plan_.files[file].begin(),
-                                       plan_.files[file].end());
+      plan_.files[file].AddTo(request);
       ASSIGN_OR_RETURN(answer, interpreters.Ask(arm, request));
       ASSIGN_OR_RETURN(hazard, sessions_.Inspect(arm, *answer));
-      if (answer->reply && answer->ready())
-        Note(Step::kFile, file, arm, answer->reply->libraries());
+      Note(Step::kFile, file, arm, answer);
     }
-    if (!hazard.empty() || !answer->ready() || answer->spoiled()) {
+    if (!hazard.empty() ||
+        (answer && (!answer->ready() || answer->spoiled()))) {
       libraries_.Exclude(file);
       if (plan_.reordered.contains(file)) {
-        RETURN_IF_ERROR(Restart());
+        RETURN_IF_ERROR(Restart(seed_));
+        Replan();
         return Collect(file, arm);
       }
     }
@@ -298,6 +306,7 @@ class PytestRunner : public Runner {
   Sessions sessions_;
   std::shared_ptr<const Filters> filters_;
   bool fresh_ = false;
+  uint32_t seed_ = 1;
   std::vector<uint32_t> arms_;
   std::vector<const pb::Test*> tests_;
   std::map<std::string, std::vector<const pb::Test*>> by_file_;

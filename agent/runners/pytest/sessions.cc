@@ -54,15 +54,15 @@ bool Sessions::IsOpen(uint32_t arm, const std::string& file) const {
   return interpreters_.depth(arm) >= 1 && folders_.at(arm) == FolderOf(file);
 }
 
-absl::StatusOr<std::optional<Answer>> Sessions::Open(
-    uint32_t arm, const std::string& file,
-    std::span<const std::string> libraries) {
+absl::StatusOr<std::optional<Answer>> Sessions::Open(uint32_t arm,
+                                                     const std::string& file,
+                                                     const Preload& preload) {
   RETURN_IF_ERROR(Close(arm, IsOpen(arm, file) ? 1 : 0));
   if (IsOpen(arm, file)) return std::nullopt;
   folders_[arm] = std::string(FolderOf(file));
   Request request = NewRequest(Request::SESSION, arm, folders_[arm]);
   AddCommandLine(arm, file, request);
-  request.mutable_libraries()->Add(libraries.begin(), libraries.end());
+  preload.AddTo(request);
   return interpreters_.Ask(arm, request);
 }
 

@@ -33,9 +33,9 @@ class Sessions {
 
   // Makes a session for `file` the arm's innermost process. Gives nothing if
   // one is there already, and otherwise how starting it went.
-  absl::StatusOr<std::optional<Answer>> Open(
-      uint32_t arm, const std::string& file,
-      std::span<const std::string> libraries = {});
+  absl::StatusOr<std::optional<Answer>> Open(uint32_t arm,
+                                             const std::string& file,
+                                             const Preload& preload = {});
 
   // Clears what a session or a collection left in the stage, and gives the
   // reason why runs cannot be forked from it. Empty if they can.

@@ -14,7 +14,7 @@ void AddArm(uint32_t arm, pb::Test& test) {
 }  // namespace
 
 void TestUnion::Add(uint32_t arm, Found found) {
-  for (pb::Test& test : found.tests) Add(arm, std::move(test));
+  for (const pb::Test& test : found.tests) Add(arm, test);
   for (pb::Test& test : found.unlisted)
     unlisted_.emplace_back(arm, std::move(test));
   unusable_.merge(found.unusable);
@@ -29,7 +29,7 @@ void TestUnion::MoveTo(const TestChoice& choice, uint32_t suite,
     if (AddArmUnder(name, arm) || name.empty() || unusable_.contains(name))
       continue;
     if (!tests_.contains(name)) stand_ins.insert(name);
-    Add(arm, std::move(parent));
+    Add(arm, parent);
   }
   for (auto& [name, test] : tests_) {
     test.set_suite(suite);
@@ -41,9 +41,8 @@ void TestUnion::MoveTo(const TestChoice& choice, uint32_t suite,
   }
 }
 
-void TestUnion::Add(uint32_t arm, pb::Test test) {
-  const std::string name = test.name();
-  AddArm(arm, tests_.try_emplace(name, std::move(test)).first->second);
+void TestUnion::Add(uint32_t arm, const pb::Test& test) {
+  AddArm(arm, tests_.try_emplace(test.name(), test).first->second);
 }
 
 bool TestUnion::AddArmUnder(const std::string& parent, uint32_t arm) {

@@ -19,7 +19,7 @@ class TestUnion {
   void MoveTo(const TestChoice& choice, uint32_t suite, pb::Listing& listing);
 
  private:
-  void Add(uint32_t arm, pb::Test test);
+  void Add(uint32_t arm, const pb::Test& test);
   // False if there is no test under `parent`.
   bool AddArmUnder(const std::string& parent, uint32_t arm);
 
