@@ -270,8 +270,11 @@ absl::StatusOr<pb::Run> ShardExecutor::RunOnce(const pb::Shard& shard,
   }
   stage.SetTrial(
       TrialVariables(stage, workspace_.execution(), test.trial(), number));
-  if (test.trial().twin())
+  if (test.trial().twin()) {
     RETURN_IF_ERROR(StartTwin(*runner_, stage, test, arm, round));
+    // Of two that compete, only the later may fail.
+    RETURN_IF_ERROR(workspace_.supervisor().Sleep(0.004 * (number % 5)));
+  }
   if (test.trial().after().empty()) {
     const Foreground foreground(workspace_);
     ASSIGN_OR_RETURN(run, runner_->Run(test, arm));

@@ -55,7 +55,8 @@ absl::Status Engine::AdoptOrphans() {
   ASSIGN_OR_RETURN(std::vector<SweepId> running, store_->Running());
   // A kill may have left the claim of a sweep that has ended.
   if (!options_.embedded)
-    std::ranges::copy(Claim::All(options_.data), std::back_inserter(running));
+    std::ranges::copy(SweepClaim::All(options_.data),
+                      std::back_inserter(running));
   if (!running.empty()) agents_back_ = Clock::now() + Scheduler::kLease;
   for (const SweepId& id : running) RETURN_IF_ERROR(Adopt(id));
   return absl::OkStatus();
@@ -63,7 +64,8 @@ absl::Status Engine::AdoptOrphans() {
 
 // Takes over a stored sweep whose process has gone.
 absl::Status Engine::Adopt(const SweepId& id) {
-  ASSIGN_OR_RETURN(std::optional<Claim> claim, Claim::Take(options_.data, id));
+  ASSIGN_OR_RETURN(std::optional<SweepClaim> claim,
+                   SweepClaim::Take(options_.data, id));
   if (!claim) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::optional<Store::Head> head, store_->Find(id));
   if (!head || !head->running) {
@@ -88,7 +90,7 @@ absl::Status Engine::Adopt(const SweepId& id) {
 }
 
 absl::Status Engine::Activate(const SweepId& id, std::unique_ptr<Sweep> sweep,
-                              std::optional<Claim> claim) {
+                              std::optional<SweepClaim> claim) {
   const pb::SweepSpec& spec = sweep->spec();
   const std::string& project = spec.execution().project();
   ASSIGN_OR_RETURN(Fd in_use,

@@ -70,7 +70,7 @@ class Engine {
  private:
   struct Active {
     std::unique_ptr<Sweep> sweep;
-    std::optional<Claim> claim;
+    std::optional<SweepClaim> claim;
     Fd objects_in_use;
     bool curtailed = false;
     // Its next stage depends on which agents there are.
@@ -89,7 +89,7 @@ class Engine {
   absl::Status AdoptOrphans();
   absl::Status Adopt(const SweepId& id);
   absl::Status Activate(const SweepId& id, std::unique_ptr<Sweep> sweep,
-                        std::optional<Claim> claim);
+                        std::optional<SweepClaim> claim);
   void Advance(const SweepId& id);
   void End(const SweepId& id, pb::Summary::State state,
            std::optional<std::string> error = {});

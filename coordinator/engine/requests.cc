@@ -90,10 +90,10 @@ absl::StatusOr<SweepId> Engine::Submit(const pb::Token& token,
   ASSIGN_OR_RETURN(SweepId id, UnusedId());
   const absl::Time now = absl::Now();
   pb::Summary summary = SummaryOf(spec, now);
-  std::optional<Claim> claim;
+  std::optional<SweepClaim> claim;
   SweepNumber number = 0;
   if (!spec.has_preview()) {
-    ASSIGN_OR_RETURN(claim, Claim::Take(options_.data, id));
+    ASSIGN_OR_RETURN(claim, SweepClaim::Take(options_.data, id));
     if (!claim)
       return absl::AbortedError("another command took the same id: try again");
     absl::Cleanup erase = [&claim] { claim->Release(); };
@@ -133,7 +133,7 @@ pb::Progress Engine::ProgressOf(const SweepId& id) const {
     progress =
         active->second.sweep->Progress(Clock::now(), scheduler_.Status(id));
   } else if (!ending_.contains(id)) {
-    progress = Claim::Published(options_.data, id);
+    progress = SweepClaim::Published(options_.data, id);
     if (progress.ByteSizeLong() == 0)
       progress.set_activity("another command is running the sweep");
   }
@@ -230,7 +230,8 @@ absl::Status Engine::Cancel(const pb::Token& token, const SweepId& id) {
                      absl::StatusCode::kPermissionDenied);
     }
     if (!head.running || ending_.contains(id)) return absl::OkStatus();
-    if (!active_.contains(id)) return Claim::AskToCancel(options_.data, id);
+    if (!active_.contains(id))
+      return SweepClaim::AskToCancel(options_.data, id);
   }
   End(id, pb::Summary::cancelled);
   Flush();

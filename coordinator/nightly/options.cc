@@ -28,17 +28,19 @@ struct Form {
   const char* pattern;
   const char* meaning;
 };
-constexpr Form kSwitch = {"(?i)true|false", "true or false"};
-constexpr Form kText = {R"([^\x00]*)", "text"};
-constexpr Form kCount = {R"([1-9]\d*)", "a whole number above 0"};
-constexpr Form kInteger = {R"(-?\d+)", "a whole number"};
-constexpr Form kAmount = {R"(\.?\d[\w.% ]*)", "an amount, such as 10 or 90s"};
+constexpr Form kSwitchForm = {"(?i)true|false", "true or false"};
+constexpr Form kTextForm = {R"([^\x00]*)", "text"};
+constexpr Form kCountForm = {R"([1-9]\d*)", "a whole number above 0"};
+constexpr Form kIntegerForm = {R"(-?\d+)", "a whole number"};
+constexpr Form kAmountForm = {R"(\.?\d[\w.% ]*)",
+                              "an amount, such as 10 or 90s"};
 // A path would be run here, to learn its version.
-constexpr Form kPython = {R"(python3(\.\d+)?)",
-                          "python3 or a name such as python3.12, which each "
-                          "agent looks for on its PATH"};
+constexpr Form kPythonForm = {
+    R"(python3(\.\d+)?)",
+    "python3 or a name such as python3.12, which each "
+    "agent looks for on its PATH"};
 // A bare name would be looked up here.
-constexpr Form kAssignment = {
+constexpr Form kAssignmentForm = {
     R"([^\s\x00=]+=[^\x00]*)",
     "NAME=VALUE; give a secret to the agents instead, "
     "with `reprise agent --env`"};
@@ -51,39 +53,39 @@ struct Option {
 
 const std::map<std::string, Option>& Options() {
   static const std::map<std::string, Option> kOptions = {
-      {"against", {&kText}},
-      {"base", {&kText}},
-      {"binaries", {&kText, true}},
-      {"build", {&kText, true}},
-      {"env", {&kAssignment, true}},
-      {"every-agent", {&kSwitch}},
-      {"expect-exit", {&kInteger}},
-      {"filter", {&kText, true}},
-      {"for", {&kAmount}},
-      {"fresh", {&kSwitch}},
-      {"import-roots", {&kText, true}},
-      {"k", {&kText}},
-      {"m", {&kText}},
-      {"on", {&kText, true}},
-      {"priority", {&kInteger, true}},
-      {"pytest-args", {&kText, true}},
-      {"python", {&kPython, true}},
-      {"reports", {&kText, true}},
-      {"rule-out", {&kAmount}},
-      {"runner", {&kText, true}},
-      {"runner-args", {&kText, true}},
-      {"runs", {&kCount}},
-      {"select", {&kText, true}},
-      {"serial", {&kText, true}},
-      {"setup", {&kText, true}},
-      {"setup-inputs", {&kText, true}},
-      {"shuffle", {&kSwitch}},
-      {"suites", {&kText}},
-      {"test-args", {&kText, true}},
-      {"threshold", {&kAmount}},
-      {"timeout", {&kAmount, true}},
-      {"with-output", {&kSwitch}},
-      {"writes", {&kText}},
+      {"against", {&kTextForm}},
+      {"base", {&kTextForm}},
+      {"binaries", {&kTextForm, true}},
+      {"build", {&kTextForm, true}},
+      {"env", {&kAssignmentForm, true}},
+      {"every-agent", {&kSwitchForm}},
+      {"expect-exit", {&kIntegerForm}},
+      {"filter", {&kTextForm, true}},
+      {"for", {&kAmountForm}},
+      {"fresh", {&kSwitchForm}},
+      {"import-roots", {&kTextForm, true}},
+      {"k", {&kTextForm}},
+      {"m", {&kTextForm}},
+      {"on", {&kTextForm, true}},
+      {"priority", {&kIntegerForm, true}},
+      {"pytest-args", {&kTextForm, true}},
+      {"python", {&kPythonForm, true}},
+      {"reports", {&kTextForm, true}},
+      {"rule-out", {&kAmountForm}},
+      {"runner", {&kTextForm, true}},
+      {"runner-args", {&kTextForm, true}},
+      {"runs", {&kCountForm}},
+      {"select", {&kTextForm, true}},
+      {"serial", {&kTextForm, true}},
+      {"setup", {&kTextForm, true}},
+      {"setup-inputs", {&kTextForm, true}},
+      {"shuffle", {&kSwitchForm}},
+      {"suites", {&kTextForm}},
+      {"test-args", {&kTextForm, true}},
+      {"threshold", {&kAmountForm}},
+      {"timeout", {&kAmountForm, true}},
+      {"with-output", {&kSwitchForm}},
+      {"writes", {&kTextForm}},
   };
   return kOptions;
 }
@@ -233,7 +235,7 @@ absl::StatusOr<std::string> SafeSettings(const std::string& text,
                                ? Options().at(name).form
                                : nullptr;
         // The client itself refuses a bad value of the other forms.
-        const bool guarded = form == &kPython || form == &kAssignment;
+        const bool guarded = form == &kPythonForm || form == &kAssignmentForm;
         if (form != nullptr &&
             (!guarded ||
              (value != nullptr && RE2::FullMatch(*value, form->pattern)))) {

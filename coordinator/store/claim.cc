@@ -13,39 +13,40 @@ Path ProgressFile(const Path& file) { return file.string() + ".progress"; }
 
 }  // namespace
 
-absl::StatusOr<std::optional<Claim>> Claim::Take(const Path& data,
-                                                 const std::string& sweep) {
+absl::StatusOr<std::optional<SweepClaim>> SweepClaim::Take(
+    const Path& data, const std::string& sweep) {
   const Path file = FileOf(data, sweep);
   RETURN_IF_ERROR(MakePrivateFolder(file.parent_path()));
   ASSIGN_OR_RETURN(std::optional<Fd> lock, TryLock(file));
   if (!lock) return std::nullopt;
-  return Claim(file, *std::move(lock));
+  return SweepClaim(file, *std::move(lock));
 }
 
-std::vector<std::string> Claim::All(const Path& data) {
+std::vector<std::string> SweepClaim::All(const Path& data) {
   return ListFolder(FileOf(data, ""));
 }
 
-absl::Status Claim::AskToCancel(const Path& data, const std::string& sweep) {
+absl::Status SweepClaim::AskToCancel(const Path& data,
+                                     const std::string& sweep) {
   return ReplaceFile(CancelMark(FileOf(data, sweep)), "");
 }
 
-bool Claim::AskedToCancel() const { return Exists(CancelMark(file_)); }
+bool SweepClaim::AskedToCancel() const { return Exists(CancelMark(file_)); }
 
-void Claim::Publish(const pb::Progress& progress) const {
+void SweepClaim::Publish(const pb::Progress& progress) const {
   // Renaming over a file makes ext4 write the new one out at once.
   unlink(ProgressFile(file_).c_str());
   ReplaceFile(ProgressFile(file_), progress.SerializeAsString()).IgnoreError();
 }
 
-pb::Progress Claim::Published(const Path& data, const std::string& sweep) {
+pb::Progress SweepClaim::Published(const Path& data, const std::string& sweep) {
   pb::Progress progress;
   progress.ParseFromString(
       ReadFile(ProgressFile(FileOf(data, sweep))).value_or(""));
   return progress;
 }
 
-absl::Status Claim::SaveEnvironment(const pb::Execution& execution) const {
+absl::Status SweepClaim::SaveEnvironment(const pb::Execution& execution) const {
   if (execution.environment().empty()) return absl::OkStatus();
   pb::Execution values;
   *values.mutable_environment() = execution.environment();
@@ -54,7 +55,7 @@ absl::Status Claim::SaveEnvironment(const pb::Execution& execution) const {
                                  : SystemError("write " + file_.string());
 }
 
-absl::Status Claim::RestoreEnvironment(pb::Execution& execution) const {
+absl::Status SweepClaim::RestoreEnvironment(pb::Execution& execution) const {
   pb::Execution values;
   if (!values.ParseFromString(ReadFile(file_).value_or("")) ||
       values.environment_size() != execution.environment_size()) {
@@ -66,7 +67,7 @@ absl::Status Claim::RestoreEnvironment(pb::Execution& execution) const {
   return absl::OkStatus();
 }
 
-void Claim::Release() const {
+void SweepClaim::Release() const {
   RemoveAll(file_).IgnoreError();
   RemoveAll(CancelMark(file_)).IgnoreError();
   RemoveAll(ProgressFile(file_)).IgnoreError();

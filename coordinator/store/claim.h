@@ -12,11 +12,11 @@ namespace reprise {
 
 // One process's ownership of a running sweep. Its file also keeps the sweep's
 // environment values, which so never enter the database or its backups.
-class Claim {
+class SweepClaim {
  public:
   // Nullopt while another process has it.
-  static absl::StatusOr<std::optional<Claim>> Take(const Path& data,
-                                                   const std::string& sweep);
+  static absl::StatusOr<std::optional<SweepClaim>> Take(
+      const Path& data, const std::string& sweep);
 
   // The sweeps that have a claim, held or not.
   static std::vector<std::string> All(const Path& data);
@@ -38,7 +38,8 @@ class Claim {
   void Release() const;
 
  private:
-  Claim(Path file, Fd lock) : file_(std::move(file)), lock_(std::move(lock)) {}
+  SweepClaim(Path file, Fd lock)
+      : file_(std::move(file)), lock_(std::move(lock)) {}
 
   Path file_;
   Fd lock_;

@@ -86,7 +86,8 @@ class Inquiry {
     } else if (!Try("parallel", twin, kChanceRuns, "beside a copy of itself")) {
       return false;
     }
-    exclusive_ = Named("load") || Named("parallel");
+    // Side by side is quicker, and safe if the unvaried runs, made so, agree.
+    exclusive_ = Named("load") || Named("parallel") || VariesByItself();
     // These do not wait for each other.
     const bool steps[] = {Seeds(/*hash=*/true),
                           Seeds(/*hash=*/false),

@@ -214,6 +214,6 @@ def test_every_run_is_stored_with_its_agent(project, tmp_path):
     project.history(PASSES)
     project.sweep("--", "true", runs=200)
     store = sqlite3.connect(tmp_path / "home/reprise.db")
-    assert store.execute("PRAGMA user_version").fetchone() == (1,)
+    assert store.execute("PRAGMA user_version").fetchone() == (2,)
     assert store.execute("SELECT count(*), count(DISTINCT round), max(agent) FROM runs"
                          ).fetchone() == (400, 200, 0)
