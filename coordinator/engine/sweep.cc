@@ -108,7 +108,7 @@ absl::Status Sweep::LoadCosts(Costs& costs) {
   names.emplace_back();
   ASSIGN_OR_RETURN(past_costs_,
                    store_.Costs(spec_.execution().project(), names));
-  costs.Assume(past_costs_);
+  costs.Assume({past_costs_.begin(), past_costs_.end() - 1});
   if (past_costs_.back() > 0) costs.LearnStartUp(past_costs_.back());
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 #include "coordinator/scheduler/backlog.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 namespace reprise {
@@ -45,6 +46,14 @@ std::vector<Strip> Strip::Slice(uint64_t begin, uint64_t end) const {
     begin += rounds * columns;
   }
   return parts;
+}
+
+void Costs::Assume(std::vector<float> seconds) {
+  seconds_ = std::move(seconds);
+  uint64_t known = 0;
+  for (const float it : seconds_) {
+    if (it > 0) Blend(mean_, known, seconds_.size(), it);
+  }
 }
 
 void Costs::Learn(uint32_t test, double seconds) {
@@ -118,6 +127,9 @@ Backlog::Shard Backlog::Cut(const Costs& costs, uint32_t slots,
     rounds = std::clamp(
         std::max(share, kShortestShardSeconds) / std::max(round, 1e-5), 1.0,
         static_cast<double>(whole.end_round - whole.first_round));
+    // Whatever the estimates say, the other slots get their part.
+    rounds = std::min(rounds, std::ceil(pairs / static_cast<double>(count) /
+                                        std::max(slots, 1U)));
     count *= static_cast<uint64_t>(rounds);
   }
   Return(whole.Slice(count, whole.size()));

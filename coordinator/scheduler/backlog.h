@@ -39,7 +39,7 @@ struct Strip {
 class Costs {
  public:
   // From earlier sweeps; zero where unknown.
-  void Assume(std::vector<float> seconds) { seconds_ = std::move(seconds); }
+  void Assume(std::vector<float> seconds);
   void Learn(uint32_t test, double seconds);
   void LearnStartUp(double seconds);
 

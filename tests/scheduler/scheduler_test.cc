@@ -49,6 +49,15 @@ TEST_F(SchedulerTest, ReconnectionKeepsWhatTheAgentHoldsAndRevokesTheRest) {
   EXPECT_THAT(Finish(1, 1), ElementsAre("a done"));
 }
 
+TEST(Backlog, QuickWorkIsSharedAmongTheSlots) {
+  Costs costs;
+  costs.Assume({0.0005F});
+  costs.LearnStartUp(0);
+  Backlog backlog;
+  backlog.Add({.items = {0}, .end_round = 5'000});
+  EXPECT_LE(backlog.Cut(costs, 2, 1).strip.size(), 2'500);
+}
+
 TEST_F(SchedulerTest, StalledCoordinatorDoesNotBlameItsAgents) {
   Join(1);
   Submit("a", 1);
