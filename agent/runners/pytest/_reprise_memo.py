@@ -1,67 +1,127 @@
-"""Keeps from one interpreter to the next what start-up compiles from text.
-
-Importing pytest builds some two hundred methods of data classes and sixty regular expressions.
-Each is kept under its text, so none can be stale.
-"""
+"""Keeps from one interpreter to the next what every start finds and compiles in the same way."""
 
 from __future__ import annotations
 
-import collections
 import marshal
 import os
-import re
 import sys
+from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
+
+from _reprise_arm import names_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-PATTERNS: Any = getattr(re, "_compiler", None) or getattr(re, "sre_compile")
-_sre = PATTERNS._sre
+MOST_ENTRIES = 5000
+
+
+def _stamp(file: str) -> tuple[int, int, int] | None:
+    try:
+        info = os.stat(file)
+    except OSError:
+        return None
+    return info.st_size, info.st_mtime_ns, info.st_ctime_ns
 
 
 class Memo:
-    """In force until `stop`, which comes before any of the project's code."""
+    """A dictionary in a file. What uses it puts everything back before the project's code runs."""
 
-    def __init__(self, folder: str) -> None:
-        self._file = f"{folder}/{sys.implementation.name}-{sys.hexversion}-{sys.flags.optimize}"
+    def __init__(self, folder: str, name: str, conditions: object = None) -> None:
+        """All is forgotten when `conditions` change."""
+        self._file = f"{folder}/{name}"
+        self._conditions = sys.version, sys.flags.optimize, conditions
+        self.undo: list[Callable[[], object]] = []
+        self._changed = False
         try:
             with open(self._file, "rb") as file:
-                self._kept: dict[Any, Any] = marshal.loads(file.read())
+                conditions, kept = marshal.loads(file.read())
         except (OSError, EOFError, ValueError, TypeError):
-            self._kept = {}
-        self._known = len(self._kept)
-        self._compile_pattern, PATTERNS.compile = PATTERNS.compile, self._pattern
-        setattr(collections, "eval", lambda text, *scopes: eval(self._code(text, "eval"), *scopes))
-        import dataclasses
+            conditions, kept = None, {}
+        self.kept: dict[Any, Any] = kept if conditions == self._conditions else {}
 
-        setattr(dataclasses, "exec", lambda text, *scopes: exec(self._code(text, "exec"), *scopes))
+    def keep(self, key: Any, value: Any) -> None:
+        self.kept[key] = value
+        self._changed = len(self.kept) < MOST_ENTRIES
 
-    def _code(self, text: str, mode: str) -> Any:
-        if text not in self._kept:
-            self._kept[text] = compile(text, "<string>", mode, dont_inherit=True)
-        return self._kept[text]
-
-    def _pattern(self, text: Any, flags: int = 0) -> Any:
-        if type(text) is not str:
-            return self._compile_pattern(text, flags)
-        key = text, int(flags)
-        if key not in self._kept:
-            make, _sre.compile = _sre.compile, lambda *parts: parts
-            try:
-                _, mode, program, *groups = self._compile_pattern(text, flags)
-            finally:
-                _sre.compile = make
-            self._kept[key] = (int(mode), list(map(int, program)), *groups)
-        return _sre.compile(text, *self._kept[key])
+    def patch(self, owner: Any, name: str, replacement: Any) -> None:
+        original = vars(owner).get(name)
+        self.undo.append(
+            lambda: setattr(owner, name, original) if original else delattr(owner, name))
+        setattr(owner, name, replacement)
 
     def stop(self) -> None:
-        PATTERNS.compile = self._compile_pattern
-        del collections.__dict__["eval"], sys.modules["dataclasses"].__dict__["exec"]
-        if len(self._kept) > self._known and self._known < 5000:
+        while self.undo:
+            self.undo.pop()()
+        try:
+            if self._changed:
+                with open(f"{self._file}.{os.getpid()}", "wb") as file:
+                    marshal.dump((self._conditions, self.kept), file)
+                os.replace(file.name, self._file)
+        except OSError:
+            pass
+
+
+def remember_modules(folder: str) -> Memo:
+    """Where each module is, and its code, for as long as its file and the path are unchanged."""
+    memo = Memo(folder, "modules", [(entry, names_in(entry or ".")) for entry in sys.path])
+    get_code = SourceFileLoader.get_code
+    current: dict[str, Any] = {}
+
+    class Finder:
+        @staticmethod
+        def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+            file, stamp, code = memo.kept.get(name) or ("", 0, None)
+            if not file or _stamp(file) != stamp:
+                return None
+            current[file] = code
+            return spec_from_file_location(name, file, loader=SourceFileLoader(name, file))
+
+    def get_known(loader: Any, name: str) -> Any:
+        if loader.path not in current:
+            stamp = _stamp(loader.path)
+            current[loader.path] = get_code(loader, name)
+            memo.keep(name, (loader.path, stamp, current[loader.path]))
+        return current[loader.path]
+
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), Finder)
+    memo.undo.append(lambda: sys.meta_path.remove(Finder))
+    memo.patch(SourceFileLoader, "get_code", get_known)
+    return memo
+
+
+def remember_compiling(folder: str) -> Memo:
+    """Regular expressions, and the methods of data classes and named tuples, by their text."""
+    import collections
+    import re
+
+    memo = Memo(folder, "compiled")
+    patterns: Any = getattr(re, "_compiler", None) or getattr(re, "sre_compile")
+    compile_pattern, _sre = patterns.compile, patterns._sre
+
+    def code(text: str, mode: str) -> Any:
+        if text not in memo.kept:
+            memo.keep(text, compile(text, "<string>", mode, dont_inherit=True))
+        return memo.kept[text]
+
+    def pattern(text: Any, flags: int = 0) -> Any:
+        if type(text) is not str:
+            return compile_pattern(text, flags)
+        key = text, int(flags)
+        if key not in memo.kept:
+            make, _sre.compile = _sre.compile, lambda *parts: parts
             try:
-                with open(f"{self._file}.new", "wb") as file:
-                    marshal.dump(self._kept, file)
-                os.replace(f"{self._file}.new", self._file)
-            except OSError:
-                pass
+                _, mode, program, *groups = compile_pattern(text, flags)
+            finally:
+                _sre.compile = make
+            memo.keep(key, (int(mode), list(map(int, program)), *groups))
+        return _sre.compile(text, *memo.kept[key])
+
+    memo.patch(patterns, "compile", pattern)
+    memo.patch(collections, "eval", lambda text, *scopes: eval(code(text, "eval"), *scopes))
+    import dataclasses
+
+    memo.patch(dataclasses, "exec", lambda text, *scopes: exec(code(text, "exec"), *scopes))
+    return memo

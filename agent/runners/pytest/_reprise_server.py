@@ -13,7 +13,7 @@ import sys
 
 import _reprise_imports
 from _reprise_arm import names_in, within
-from _reprise_memo import Memo
+from _reprise_memo import remember_compiling, remember_modules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -120,12 +120,16 @@ def ignore_settings_above_the_tree() -> None:
 
 def main() -> None:
     gc.disable()
-    memo = Memo(os.environ.pop("REPRISE_MEMO"))
+    folder = os.environ.pop("REPRISE_MEMO")
+    modules = remember_modules(folder)
+    memo = remember_compiling(folder)
     import_pytest()
     import _reprise_plugin
     from _reprise_channel import Channel, leave, text_of
     from _reprise_libraries import Recorder, load_for_all_arms
 
+    modules.stop()
+    del modules
     ignore_settings_above_the_tree()
     if sys.argv[1].isdigit():
         channel = Channel(int(sys.argv[1]))
