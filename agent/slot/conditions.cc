@@ -21,8 +21,8 @@ uint32_t TrialSeed(const pb::Execution& execution, const pb::Trial& trial,
 Environment TrialVariables(const Stage& stage, const pb::Execution& execution,
                            const pb::Trial& trial, uint32_t round) {
   Environment variables(trial.environment().begin(), trial.environment().end());
-  if (trial.hash_seed() == pb::Trial::VARIED &&
-      trial.random_seed() == pb::Trial::VARIED)
+  if (trial.hash_seed() == pb::Trial::USUAL &&
+      trial.random_seed() == pb::Trial::USUAL)
     return variables;
   // Unlike the usual hash seed, this one also reaches the Pythons that a test
   // starts.

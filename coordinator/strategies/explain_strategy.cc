@@ -55,6 +55,8 @@ class Inquiry {
   bool Establish() {
     pb::Trial trial;
     trial.set_label("unvaried");
+    trial.set_hash_seed(pb::Trial::VARIED);
+    trial.set_random_seed(pb::Trial::VARIED);
     const Trials::Runs natural = trials_.Ask(test_, {0}, trial, runs_);
     if (!natural.complete) return false;
     natural_ = natural.cells;
@@ -286,7 +288,7 @@ class Inquiry {
   uint32_t runs_;
   Trials trials_;
   Experiment experiment_;
-  // Runs as a sweep makes them, each with seeds of its own.
+  // Runs under no other condition than seeds of their own.
   std::vector<Cell> natural_;
   bool exclusive_ = true;
 };

@@ -35,6 +35,14 @@ def test_the_factors_are_named_with_commands_that_reproduce_them(project, found,
         assert done.returncode == ("fails" in cause["detail"]), done.stderr
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_the_control_repeats_a_run_that_passed(project, seed):
+    project.commit({"test_it.py": "import random\n"
+                                  "def test_it(): assert random.Random().random() < 0.4"})
+    report = project.json("explain", "test_it.py::test_it", "--runs", 12, "--seed", seed)
+    assert (report["usual"], factors(report)) == ("passes", ["random"])
+
+
 def test_a_stable_test_has_no_factor(project):
     report = explain(project, {"test_it.py": "def test_it(tmp_path): print(tmp_path)",
                                "test_other.py": "def test_other(): assert 0"})
