@@ -85,8 +85,8 @@ def lazy(bench: Bench) -> None:
 
 def conftest(bench: Bench) -> None:
     generate(bench, 50, 10, in_conftest=HEAVY)
-    race(bench, "tests in 50 files under a conftest that imports scipy", ["tests"], 10,
-         peer_rounds=CORES)
+    race(bench, "tests in 50 files under a conftest that imports scipy", ["tests"],
+         3 * CORES, peer_rounds=CORES // 2 or 1)
 
 
 def single(bench: Bench) -> None:

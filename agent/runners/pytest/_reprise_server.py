@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 NO_PYTEST = 97
 # What pytest itself loads before it runs a test.
-PRELOADED = ("importlib.metadata", "faulthandler", "pdb", "readline", "resource", "encodings.ascii")
+PRELOADED = ("importlib.metadata", "faulthandler", "pdb", "readline", "resource", "encodings.ascii",
+             "email.parser", "importlib.metadata._adapters")
 
 
 def import_pytest() -> None:
@@ -47,10 +48,15 @@ def import_pytest() -> None:
 
 def configure_ahead() -> None:
     """Registers pytest's own plugins once, for all sessions that leave none out."""
+    import platform
     from pathlib import Path
 
+    import pluggy
     from _pytest import config
 
+    # For the header of a session. Both are slow to find out.
+    platform.python_version()
+    pluggy.__version__ = pluggy.__version__
     get_config: Any = config.get_config
     made = get_config([], None)
 
