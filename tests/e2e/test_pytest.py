@@ -254,3 +254,17 @@ def test_the_timeout_is_for_the_test_and_not_for_its_imports(project):
     project.history({"test_it.py": "import time\ntime.sleep(0.6)\ndef test_it(): pass"},
                     {"test_it.py": "import time\ndef test_it(): time.sleep(0.8)"})
     assert project.sweep("--timeout", 0.5, runs=1).passes == (1, 0)
+
+
+def test_the_rest_of_a_folder_is_there_for_hooks_and_tests_that_look(project):
+    project.history({
+        "hook/conftest.py": "import builtins\nbuiltins.SEEN = []\n"
+                            "def pytest_collect_file(file_path): SEEN.append(file_path.name)",
+        "hook/test_hook.py": "import pytest\ndef test_hook():\n"
+                             "    assert 'data.txt' in SEEN or pytest.version_tuple < (8,)",
+        "hook/data.txt": "",
+        "test_it.py": "import pytest\ndef test_it(tmp_path):\n"
+                      "    (tmp_path / 'test_inner.py').write_text('def test_inner(): pass')\n"
+                      "    assert pytest.main([str(tmp_path)]) == 0"})
+    report = project.sweep("test_it.py", "hook/test_hook.py")
+    assert report.verdicts == {"test_it": "ok", "test_hook": "ok"}

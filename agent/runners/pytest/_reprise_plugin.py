@@ -14,6 +14,7 @@ import os
 import signal
 import sys
 from collections.abc import Generator
+from contextlib import ExitStack
 from typing import Any
 
 import _reprise_imports
@@ -24,7 +25,8 @@ from _reprise_channel import Channel, Request, leave, valid
 from _reprise_hazards import Dice, Hazards
 from _reprise_libraries import Recorder
 from _reprise_outcome import Outcome, describe, headline
-from _reprise_shortcuts import dismiss_bystanders, locate, sees_collected_tests
+from _reprise_shortcuts import (AFTER_COLLECTING, dismiss_bystanders, is_watched, locate,
+                                neighbours_hidden)
 
 Wrapper = Generator[None, Any, None]
 
@@ -79,6 +81,7 @@ class Driver:
         self.outcome = Outcome(request.get("with_output", False))
         self.dice = Dice()
         self.dice.seed(request.get("seed", 0))
+        self.shortcuts = ExitStack()
         self.uncollected: list[Any] = []
         self.files: list[str] = []
         self.test_files: list[str] = []
@@ -129,7 +132,8 @@ class Driver:
                 session.perform_collect = list  # pytest then ends the session as it should.
                 yield
                 return
-            session.config.args = [f"{self.tree}/{self.request['file']}"]
+            session.config.args = [os.path.normpath(f"{self.tree}/{self.request['file']}")]
+            self.shortcuts.enter_context(neighbours_hidden(session.config, *session.config.args))
         self.imports.start()
         result = yield
         if self.request["action"] == "FIND":
@@ -160,6 +164,7 @@ class Driver:
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> Wrapper:
         self.imports.stop()
         self.hazards.stop_watching()
+        self.shortcuts.close()
         # For an __init__.py, pytest 7 collects the whole package.
         file = os.path.normpath(f"{self.tree}/{self.request.get('file', '')}")
         items[:] = [item for item in items if str(item.path) == file]
@@ -177,7 +182,7 @@ class Driver:
         config.pluginmanager.register(self.outcome, "reprise-outcome")
         if self.request["action"] == "COLLECT":
             locate([item for test in self.request.get("sequence", []) for item in names.find(test)])
-            if not sees_collected_tests(config):
+            if not is_watched(config, AFTER_COLLECTING):
                 self.names = names
                 yield
                 return

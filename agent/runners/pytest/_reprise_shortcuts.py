@@ -5,9 +5,12 @@ Each function that a child calls costs it about three page faults, far more than
 
 from __future__ import annotations
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Any
 
 import pytest
+from _pytest import main, python
 
 # These write progress that nobody reads, and notes for a later session that never comes.
 BYSTANDERS = ("terminalreporter", "lfplugin", "nfplugin")
@@ -16,6 +19,8 @@ BYSTANDING = ("pytest_collectreport", "pytest_collection_modifyitems", "pytest_c
               "pytest_sessionfinish")
 AFTER_COLLECTING = ("pytest_collection", "pytest_collection_modifyitems", "pytest_deselected",
                     "pytest_collection_finish", "pytest_runtestloop")
+SEARCHING = ("pytest_ignore_collect", "pytest_collect_file", "pytest_collect_directory",
+             "pytest_pycollect_makemodule", "pytest_make_collect_report", "pytest_collectreport")
 
 
 def dismiss_bystanders(config: Any) -> None:
@@ -33,10 +38,28 @@ def locate(items: list[Any]) -> None:
             item.location
 
 
-def sees_collected_tests(config: Any) -> bool:
-    """Whether a plugin or conftest file could tell that the file's other tests are still there."""
+@contextmanager
+def neighbours_hidden(config: Any, file: str) -> Generator[None, None, None]:
+    """From version 8, pytest makes a node for every file of each folder on the way to one."""
+    scandir: Any = getattr(main, "scandir", None)
+    modules = (main, python) if scandir and not is_watched(config, SEARCHING) else ()
+
+    def on_the_way(folder: Any, *order: Any) -> list[Any]:
+        return [it for it in scandir(folder, *order) if f"{file}/".startswith(f"{it.path}/")]
+
+    for module in modules:
+        setattr(module, "scandir", on_the_way)
+    try:
+        yield
+    finally:
+        for module in modules:
+            setattr(module, "scandir", scandir)
+
+
+def is_watched(config: Any, hooks: tuple[str, ...]) -> bool:
+    """Whether a plugin or conftest file has one of these hooks, and so could tell a shortcut."""
     return not all(_is_pytests(method) or method.plugin_name == "reprise"
-                   for name in AFTER_COLLECTING
+                   for name in hooks if hasattr(config.hook, name)
                    for method in getattr(config.hook, name).get_hookimpls())
 
 
