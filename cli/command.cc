@@ -91,6 +91,13 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
     invocation.command.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
+  // For `--name=`, CLI11 would take the next word as the value.
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (word->starts_with("--") && word->find('=') == word->size() - 1) {
+      word->pop_back();
+      word = arguments.emplace(word + 1);
+    }
+  }
   CLI::App app(kAbout, "reprise");
   app.footer(kFooter);
   app.set_version_flag("--version", "reprise " REPRISE_VERSION);

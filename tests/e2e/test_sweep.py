@@ -217,3 +217,8 @@ def test_every_run_is_stored_with_its_agent(project, tmp_path):
     assert store.execute("PRAGMA user_version").fetchone() == (2,)
     assert store.execute("SELECT count(*), count(DISTINCT round), max(agent) FROM runs"
                          ).fetchone() == (400, 200, 0)
+
+
+def test_a_flag_with_an_empty_value_leaves_the_next_word_alone(project):
+    project.history({"test_it.py": "def test_it(): pass", "test_other.py": "def test_no(): pass"})
+    assert project.sweep("--setup=", "test_it.py").verdicts == {"test_it": "ok"}
