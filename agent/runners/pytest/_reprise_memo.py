@@ -29,7 +29,7 @@ def _stamp(file: str) -> tuple[int, int, int] | None:
 class Memo:
     """A dictionary in a file. What uses it puts everything back before the project's code runs."""
 
-    def __init__(self, folder: str, name: str, conditions: object = None) -> None:
+    def __init__(self, folder: str, name: str, conditions: Any = None) -> None:
         """All is forgotten when `conditions` change."""
         self._file = f"{folder}/{name}"
         self._conditions = sys.version, sys.flags.optimize, conditions

@@ -51,12 +51,12 @@ def configure_ahead() -> None:
     import platform
     from pathlib import Path
 
-    import pluggy
     from _pytest import config
 
     # For the header of a session. Both are slow to find out.
     platform.python_version()
-    pluggy.__version__ = pluggy.__version__
+    pluggy = sys.modules["pluggy"]
+    setattr(pluggy, "__version__", pluggy.__version__)
     get_config: Any = config.get_config
     made = get_config([], None)
 
