@@ -19,6 +19,8 @@ HARMLESS_FINDERS = ("_frozen_importlib", "_distutils_hack", "_virtualenv", __nam
 arm: Arm | None = None
 _original_path: list[str] = []
 _newest = ""  # The last module that was checked.
+# Any attribute, even `__dict__`, may wake a lazy module.
+contents_of = vars(type(sys))["__dict__"].__get__
 
 
 def _spec_at(name: str, stem: str) -> ModuleSpec | None:
@@ -70,6 +72,22 @@ class Generated:
         return None
 
 
+class Unseen:
+    """What is imported within comes from outside the tree, and is then forgotten."""
+
+    def __enter__(self) -> None:
+        self._path, self._known = sys.path[:], set(sys.modules)
+        sys.path[:] = [it for it in sys.path if it and not (arm and within(it, arm.tree))]
+
+    def __exit__(self, *error: object) -> None:
+        sys.path[:] = self._path
+        for name in sys.modules.keys() - self._known:
+            del sys.modules[name]
+            parent, _, child = name.rpartition(".")
+            if parent in self._known:
+                contents_of(sys.modules[parent]).pop(child, None)
+
+
 def check() -> None:
     """Raises the alarm for each new module that came from the wrong place."""
     global _newest
@@ -79,9 +97,9 @@ def check() -> None:
     names = list(takewhile(lambda name: name is not _newest, reversed(sys.modules)))
     _newest = names[0] if names else _newest
     for name in names:
-        try:  # Plain attribute access would wake a lazy module.
-            file = object.__getattribute__(sys.modules[name], "__dict__")["__file__"]
-        except (AttributeError, KeyError):
+        try:
+            file = contents_of(sys.modules[name])["__file__"]
+        except (KeyError, TypeError):
             continue
         if isinstance(file, str) and arm.is_foreign(file):
             arm.alarm(name, file)

@@ -29,7 +29,8 @@ bool IsOpened(const pb::SlotConfig& config, const Path& path) {
 }
 
 std::string Context::TreeName() const {
-  const std::string name = Path(execution.checkout()).filename();
+  std::string name = Path(execution.checkout()).filename();
+  std::ranges::replace(name, '[', '_');  // pytest takes it for a test's case.
   return name.empty() || name == "." || name == ".." ? "tree" : name;
 }
 

@@ -268,3 +268,58 @@ def test_the_rest_of_a_folder_is_there_for_hooks_and_tests_that_look(project):
                       "    assert pytest.main([str(tmp_path)]) == 0"})
     report = project.sweep("test_it.py", "hook/test_hook.py")
     assert report.verdicts == {"test_it": "ok", "test_hook": "ok"}
+
+
+@pytest.mark.parametrize("search", ["gc.get_objects()", "gc.get_referrers(lib.Link)"])
+def test_a_search_for_leaks_sees_what_imports_made(project, search):
+    project.history({"lib.py": "class Link: pass", "test_it.py": f"""
+        import gc, lib
+        def test_it(): assert not [it for it in {search} if type(it) is lib.Link]
+        """}, {"lib.py": "class Link: pass\nLEAK = Link()"})
+    report = project.sweep()
+    assert (report.passes, report.row["mode"]) == ((2, 0), "forked")
+
+
+@pytest.mark.parametrize("words", [[], ["--fresh"]], ids=["forked", "fresh"])
+@pytest.mark.parametrize("files", [
+    {"t/resource.py": "N = 1", "t/test_it.py": "import resource\ndef test_it(): resource.N"},
+    {"resource.py": "N = 1", "t/test_it.py": "import resource\ndef test_it(): resource.N"},
+    {"pytest.ini": "[pytest]\naddopts = -q",
+     "t/test_it.py": "import email\ndef test_it(): email.parser"},
+    {"t/conftest.py": "import os\ndef pytest_itemcollected(item): os.environ[item.name] = '1'",
+     "t/test_it.py": "import os\ndef test_it(): os.environ['test_b']\ndef test_b(): pass"},
+    {"conftest.py": "def pytest_collection(session): session.config.args.append('t/test_b.py')",
+     "t/test_b.py": "def test_b(): pass", "t/test_it.py": "def test_it(): pass"},
+    {"t/conftest.py": """
+        import sys, types
+        class Lazy(types.ModuleType):
+            __dict__ = property(lambda self: sys.argv.append("woken") or {})
+        sys.modules["lazy"] = Lazy("lazy")
+        """, "t/test_it.py": "import sys\ndef test_it(): assert 'woken' not in sys.argv"},
+], ids=["name beside", "name at the root", "submodule", "siblings", "more files", "lazy module"])
+def test_a_run_agrees_with_pytest_itself(project, files, words):
+    project.history(files)
+    test = "t/test_it.py::test_it"
+    plain = subprocess.run([sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", test],
+                           cwd=project.root, env=project.env, capture_output=True)
+    report = project.sweep(test, *words, runs=1)
+    assert report.passes == ((1, 1) if plain.returncode == 0 else (0, 0))
+    assert report.row["mode"] != "alone"
+
+
+def test_a_class_that_cannot_be_collected_loses_no_other_test(project, tmp_path):
+    project.history({"pytest.ini": "[pytest]\naddopts = -x", "test_it.py": """
+        import pytest
+        class TestBad:
+            @pytest.mark.parametrize("absent", [1])
+            def test_bad(self): pass
+        class TestGood:
+            def test_good(self): pass
+        """})
+    assert project.sweep().verdicts["TestGood::test_good"] == "ok"
+
+
+def test_a_checkout_may_have_brackets_in_its_name(project, tmp_path):
+    project.history(LIB)
+    project.git("clone", "-q", project.root, tmp_path / "copy[1]")
+    assert project.at(tmp_path / "copy[1]").sweep().passes == (2, 2)

@@ -12,8 +12,10 @@ import sys
 # Bound now, because a test may leave any of these patched.
 from base64 import b64decode
 from json import JSONDecoder, JSONEncoder
-from os import _exit, fork, fsdecode, getpid, read, set_inheritable, wait4, write
+from os import _exit, fork, fsdecode, getpid, read, set_inheritable, write
 from typing import Any, NoReturn
+
+from _reprise_clocks import reap
 
 Request = dict[str, Any]
 
@@ -77,8 +79,7 @@ class Channel:
                 self.pid = getpid()
                 request: Request = _decode(line.decode())
                 return request
-            _, status, usage = wait4(pid, 0)
-            write(self.fd, EXITED % (self.depth + 1, status, usage.ru_maxrss * 1024))
+            write(self.fd, EXITED % (self.depth + 1, *reap(pid)))
         return None
 
 

@@ -42,8 +42,8 @@ def _is_library(name: str) -> bool:
     """Neither the project's code, nor code whose assertions pytest rewrites."""
     arm = _reprise_imports.arm
     for module in (sys.modules.get(name), sys.modules.get(name.partition(".")[0])):
-        try:  # Plain attribute access would wake a lazy module.
-            spec = object.__getattribute__(module, "__dict__")["__spec__"]
+        try:
+            spec = _reprise_imports.contents_of(module)["__spec__"]
             places = [spec.origin] if spec.origin else list(spec.submodule_search_locations)
         except (AttributeError, KeyError, TypeError):
             continue  # Something has taken the module's place.

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 MOST_ENTRIES = 5000
 
 
-def _stamp(file: str) -> tuple[int, int, int] | None:
+def _stamp(file: str) -> tuple[int, ...] | None:
+    """With the folder's time, since a new package or extension there would go first."""
     try:
-        info = os.stat(file)
+        info, folder = os.stat(file), os.stat(file.rpartition("/")[0])
     except OSError:
         return None
-    return info.st_size, info.st_mtime_ns, info.st_ctime_ns
+    return info.st_size, info.st_mtime_ns, info.st_ctime_ns, folder.st_mtime_ns
 
 
 class Memo:
@@ -74,7 +75,7 @@ def remember_modules(folder: str) -> Memo:
         @staticmethod
         def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
             file, stamp, code = memo.kept.get(name) or ("", 0, None)
-            if not file or _stamp(file) != stamp:
+            if not file or _stamp(file) != stamp or (path and not file.startswith(tuple(path))):
                 return None
             current[file] = code
             return spec_from_file_location(name, file, loader=SourceFileLoader(name, file))

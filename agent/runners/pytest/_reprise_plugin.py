@@ -86,6 +86,7 @@ class Driver:
         self.files: list[str] = []
         self.test_files: list[str] = []
         self.answered = False
+        self.hazard = ""
         self.names: Names | None = None  # Set while the choice of a test is put off.
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -114,6 +115,7 @@ class Driver:
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         if not self.foreground:
             config.option.no_summary = True  # Nobody reads it, and plugins import much for it.
+        config.option.maxfail = 0  # Or one class that cannot be collected loses the others.
         if hasattr(config.option, "numprocesses"):  # xdist's -n0
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
         if getattr(config.option, "randomly_seed", None) == "default":
@@ -132,8 +134,9 @@ class Driver:
                 session.perform_collect = list  # pytest then ends the session as it should.
                 yield
                 return
-            session.config.args = [os.path.normpath(f"{self.tree}/{self.request['file']}")]
-            self.shortcuts.enter_context(neighbours_hidden(session.config, *session.config.args))
+            file = os.path.normpath(f"{self.tree}/{self.request['file']}")
+            session.config.args = [os.path.relpath(file, session.config.invocation_params.dir)]
+            self.shortcuts.enter_context(neighbours_hidden(session.config, file))
         self.imports.start()
         result = yield
         if self.request["action"] == "FIND":
@@ -150,6 +153,8 @@ class Driver:
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:
         # In pytest 7 a package is a kind of file.
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file:
+            self.shortcuts.close()
         if is_file and self.request["action"] == "FIND":
             self.files.append(self.relative(collector.path))
             if not isinstance(collector, DoctestModule):
@@ -181,6 +186,8 @@ class Driver:
             return
         config.pluginmanager.register(self.outcome, "reprise-outcome")
         if self.request["action"] == "COLLECT":
+            if is_watched(config, ("pytest_itemcollected",)):
+                self.hazard = "a hook would see the file's other tests"
             locate([item for test in self.request.get("sequence", []) for item in names.find(test)])
             if not is_watched(config, AFTER_COLLECTING):
                 self.names = names
@@ -227,13 +234,13 @@ class Driver:
     def fork_for_requests(self) -> bool:
         """True in a child that has a new request; False here, once there are no more."""
         last = self.request["action"] == "COLLECT"
-        partly = "a part of its file cannot be collected" if self.uncollected else ""
+        hazard = "a part of its file cannot be collected" if self.uncollected else self.hazard
         self.recorder.end_step()
         imported = self.recorder.take()
         spoiled = not self.recorder.load(self.request.get("libraries", []),
                                          self.request.get("own_modules", []))
         _reprise_imports.check()
-        self.channel.send("READY", pid=self.channel.pid, hazard=partly or self.hazards.find(),
+        self.channel.send("READY", pid=self.channel.pid, hazard=hazard or self.hazards.find(),
                           spoiled=spoiled, **imported)
         self.dice.before_fork()
         directory = os.getcwd()

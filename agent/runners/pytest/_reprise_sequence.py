@@ -14,7 +14,6 @@ from _reprise_plugin import Driver, Names, Wrapper
 class SequenceDriver(Driver):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: Any) -> Wrapper:
-        session.config.option.maxfail = 0
         self.found: list[list[Any]] = [[] for _ in self.request["sequence"]]
         result = yield
         if result.excinfo:

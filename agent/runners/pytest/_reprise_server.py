@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 NO_PYTEST = 97
 # What pytest itself loads before it runs a test.
-PRELOADED = ("importlib.metadata", "faulthandler", "pdb", "readline", "resource", "encodings.ascii",
-             "email.parser", "importlib.metadata._adapters")
+PRELOADED = ("importlib.metadata", "faulthandler", "pdb", "encodings.ascii")
 
 
 def import_pytest() -> None:
@@ -46,9 +45,26 @@ def import_pytest() -> None:
             pass
 
 
+def show_frozen_objects() -> None:
+    """Freezing spares forks their page faults, but would hide objects from a test for leaks."""
+    get_objects, get_referrers = gc.get_objects, gc.get_referrers
+
+    def objects(generation: int | None = None) -> list[Any]:
+        gc.unfreeze()
+        return get_objects(generation)
+
+    def referrers(*targets: Any) -> list[Any]:
+        gc.unfreeze()
+        found = get_referrers(*targets)
+        return [it for it in found if it is not targets]
+
+    vars(gc).update(get_objects=objects, get_referrers=referrers)
+
+
 def configure_ahead() -> None:
     """Registers pytest's own plugins once, for all sessions that leave none out."""
     import platform
+    from contextlib import suppress
     from pathlib import Path
 
     from _pytest import config
@@ -56,7 +72,8 @@ def configure_ahead() -> None:
     # For the header of a session. Both are slow to find out.
     platform.python_version()
     pluggy = sys.modules["pluggy"]
-    setattr(pluggy, "__version__", pluggy.__version__)
+    with _reprise_imports.Unseen(), suppress(ImportError):
+        setattr(pluggy, "__version__", pluggy.__version__)
     get_config: Any = config.get_config
     made = get_config([], None)
 
@@ -126,6 +143,7 @@ def ignore_settings_above_the_tree() -> None:
 
 def main() -> None:
     gc.disable()
+    show_frozen_objects()
     folder = os.environ.pop("REPRISE_MEMO")
     modules = remember_modules(folder)
     memo = remember_compiling(folder)

@@ -20,7 +20,8 @@ BYSTANDING = ("pytest_collectreport", "pytest_collection_modifyitems", "pytest_c
 AFTER_COLLECTING = ("pytest_collection", "pytest_collection_modifyitems", "pytest_deselected",
                     "pytest_collection_finish", "pytest_runtestloop")
 SEARCHING = ("pytest_ignore_collect", "pytest_collect_file", "pytest_collect_directory",
-             "pytest_pycollect_makemodule", "pytest_make_collect_report", "pytest_collectreport")
+             "pytest_pycollect_makemodule", "pytest_make_collect_report", "pytest_collectreport",
+             "pytest_collection", "pytest_collectstart")
 
 
 def dismiss_bystanders(config: Any) -> None:
