@@ -241,10 +241,18 @@ absl::Status ArmMaker::AddTo(pb::SweepSpec& spec, const NamedPaths& named) {
   if (!remote_) AddDependencyFolders(spec);
   RETURN_IF_ERROR(AddIgnoredFiles(spec, named.include));
   RETURN_IF_ERROR(Finish(0, named, spec));
+  const auto& newest = arms_.back().source().history();
+  std::set<Oid> history(newest.begin(), newest.end());
   for (const Revision& revision : between_) {
     if (Interrupts() > 0) return absl::CancelledError("interrupted");
     RETURN_IF_ERROR(Add("commit", revision, false));
     arms_[2].set_probe(true);
+    // The objects of all arms travel together, so one of them may name each.
+    auto& own = *arms_[2].mutable_source()->mutable_history();
+    own.erase(std::remove_if(
+                  own.begin(), own.end(),
+                  [&](const Oid& it) { return !history.insert(it).second; }),
+              own.end());
     if (from_head) RETURN_IF_ERROR(TakeTestsFromHead(spec, 2));
     RETURN_IF_ERROR(Finish(2, named, spec));
     arms_.pop_back();

@@ -93,9 +93,9 @@ absl::StatusOr<UserRepository> UserRepository::Find(const Path& directory,
                    "run reprise inside a git checkout of the project");
   }
   if (lines[7] != "sha1") {
-    return Problem("cannot read " + lines[0],
-                   "it is a " + lines[7] + " repository",
-                   "use a SHA-1 clone of it");
+    return Problem(
+        "cannot read " + lines[0], "it is a " + lines[7] + " repository",
+        "make a SHA-1 copy with git fast-export and git fast-import");
   }
   UserRepository repository;
   repository.root_ = lines[0];

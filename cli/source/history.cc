@@ -1,5 +1,7 @@
 #include "cli/source/history.h"
 
+#include <re2/re2.h>
+
 #include <set>
 
 #include "absl/strings/escaping.h"
@@ -14,6 +16,23 @@ namespace {
 
 constexpr const char* kMaxCommits = "--max-count=20000";
 
+// Of what `git describe --abbrev=0` prints. For a tag that was renamed, that is
+// its first name with a suffix.
+std::string RefOf(const UserRepository& repository,
+                  const std::string& described) {
+  std::string name;
+  if (RE2::FullMatch(described, R"((.+)-\d+-g[0-9a-f]{40})", &name)) {
+    const std::string tags =
+        repository
+            .Git({"for-each-ref", "--format=%(tag) %(refname)", "refs/tags"})
+            .value_or("");
+    for (absl::string_view line : absl::StrSplit(tags, '\n')) {
+      if (absl::ConsumePrefix(&line, name + " ")) return std::string(line);
+    }
+  }
+  return "refs/tags/" + described;
+}
+
 // In hex. Tools differ in which tags they count, so the strictest choice that
 // finds one sets how far back to go.
 absl::StatusOr<std::set<std::string>> Commits(const UserRepository& repository,
@@ -26,7 +45,7 @@ absl::StatusOr<std::set<std::string>> Commits(const UserRepository& repository,
     if (!tag.ok()) continue;
     ASSIGN_OR_RETURN(const std::string list,
                      repository.Git({"rev-list", kMaxCommits, commit, "--not",
-                                     absl::StrCat("refs/tags/", *tag, "^@")}));
+                                     RefOf(repository, *tag) + "^@"}));
     return std::set<std::string>(absl::StrSplit(list, '\n', absl::SkipEmpty()));
   }
   return std::set{commit};

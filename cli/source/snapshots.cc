@@ -1,7 +1,5 @@
 #include "cli/source/snapshots.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
@@ -31,16 +29,66 @@ absl::StatusOr<Oid> WriteTree(const UserRepository& git) {
   return absl::HexStringToBytes(hex);
 }
 
-absl::StatusOr<bool> MayConvert(const ObjectStore& store,
-                                const TreeFiles& files) {
-  for (const auto& [path, file] : files.all()) {
-    if (!absl::EndsWith(file.name, ".gitattributes")) continue;
-    ASSIGN_OR_RETURN(const std::string rules, store.Read(file.oid));
-    if (RE2::PartialMatch(rules,
-                          "filter=|eol=crlf|ident|working-tree-encoding"))
-      return true;
+absl::Status CheckSize(const UserRepository& git,
+                       const std::vector<std::string>& paths) {
+  uint64_t bytes = 0;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const uintmax_t size = fs::is_symlink(git.root() / path, error)
+                               ? 0
+                               : fs::file_size(git.root() / path, error);
+    bytes += error ? 0 : size;
   }
-  return false;
+  return bytes > kMaxTreeBytes ? TreeTooLarge() : absl::OkStatus();
+}
+
+// Makes the index hold these files as they are, or with `gone` lack them.
+absl::Status Stage(const UserRepository& git,
+                   const std::vector<std::string>& paths, bool gone = false) {
+  if (paths.empty()) return absl::OkStatus();
+  if (!gone) RETURN_IF_ERROR(CheckSize(git, paths));
+  return git
+      .Git({"update-index", "--add", gone ? "--force-remove" : "--remove",
+            "--replace", "-z", "--stdin"},
+           absl::StrCat(absl::StrJoin(paths, kZero), kZero))
+      .status();
+}
+
+// `git add` would pass over edits outside a sparse checkout's cone, and read a
+// file of any size.
+absl::Status StageEdits(const UserRepository& git) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> fields,
+                   git.GitList({"diff-files", "-z", "--name-status",
+                                "--ignore-submodules=dirty"}));
+  std::vector<std::string> gone;
+  std::vector<std::string> edited;
+  for (size_t at = 0; at + 1 < fields.size(); at += 2)
+    (fields[at] == "D" ? gone : edited).push_back(fields[at + 1]);
+  RETURN_IF_ERROR(Stage(git, gone, /*gone=*/true));
+  return Stage(git, edited);
+}
+
+// Where git keeps a submodule's repository, or else nothing.
+Path KeptRepository(const UserRepository& git, const TreeFiles& files,
+                    const std::string& path) {
+  const auto entries =
+      git.GitList({"config", "-z", "--file=-", "--no-includes", "--list"},
+                  files.Has(".gitmodules") ? files.Read(".gitmodules") : "");
+  std::vector<std::string> names;
+  for (const std::string& entry :
+       entries.value_or(std::vector<std::string>())) {
+    absl::string_view name = entry;
+    if (absl::ConsumePrefix(&name, "submodule.") &&
+        absl::ConsumeSuffix(&name, ".path\n" + path) &&
+        !absl::StrContains(name, ".."))
+      names.emplace_back(name);
+  }
+  names.push_back(path);
+  for (const std::string& name : names) {
+    Path kept = git.git_folder() / ("modules/" + name);
+    if (Exists(kept / "HEAD")) return kept;
+  }
+  return {};
 }
 
 }  // namespace
@@ -89,6 +137,16 @@ absl::Status Snapshots::Reopen() {
 
 absl::StatusOr<UserRepository> Snapshots::Borrow(UserRepository repository) {
   if (borrowed_.insert(repository.objects()).second) {
+    // libgit2 follows no relative path in a store that is itself borrowed.
+    if (Exists(repository.objects() / "info/alternates")) {
+      ASSIGN_OR_RETURN(const std::string counts,
+                       repository.Git({"-c", "core.quotePath=false",
+                                       "count-objects", "-v"}));
+      for (absl::string_view line : absl::StrSplit(counts, '\n')) {
+        if (absl::ConsumePrefix(&line, "alternate: "))
+          borrowed_.emplace(std::string(line));
+      }
+    }
     std::string list;
     for (const Path& objects : borrowed_)
       absl::StrAppend(&list, objects.string(), "\n");
@@ -122,28 +180,6 @@ absl::Status Snapshots::FetchMissing(const UserRepository& git,
   }
 }
 
-absl::StatusOr<std::string> Snapshots::Untracked(const UserRepository& git) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> paths, ListUntracked(git));
-  std::string list;
-  uint64_t bytes = 0;
-  for (const std::string& path : paths) {
-    if (absl::EndsWith(path, "/")) {
-      notes_.insert(
-          ValidUtf8(path) +
-          " is a repository of its own and no submodule, so head lacks it.");
-      continue;
-    }
-    std::error_code error;
-    const uintmax_t size = fs::is_symlink(git.root() / path, error)
-                               ? 0
-                               : fs::file_size(git.root() / path, error);
-    bytes += error ? 0 : size;
-    if (bytes > kMaxTreeBytes) return TreeTooLarge();
-    absl::StrAppend(&list, path, kZero);
-  }
-  return list;
-}
-
 // People hide their own settings from git this way, so such edits stay out.
 absl::Status Snapshots::NoteHiddenEdits(const UserRepository& git) {
   ASSIGN_OR_RETURN(const std::vector<std::string> entries,
@@ -173,16 +209,20 @@ absl::Status Snapshots::AddWorkTree(const UserRepository& git,
   }
   if (error)
     return absl::InternalError("cannot copy git's index: " + error.message());
-  RETURN_IF_ERROR(git.Git({"add", "--update"}).status());
+  RETURN_IF_ERROR(StageEdits(git));
   RETURN_IF_ERROR(NoteHiddenEdits(git));
   ASSIGN_OR_RETURN(*source.mutable_index_tree(), WriteTree(git));
   source.set_tree(source.index_tree());
-  ASSIGN_OR_RETURN(const std::string untracked, Untracked(git));
+  ASSIGN_OR_RETURN(std::vector<std::string> untracked, ListUntracked(git));
+  std::erase_if(untracked, [&](const std::string& path) {
+    if (!absl::EndsWith(path, "/")) return false;
+    notes_.insert(
+        ValidUtf8(path) +
+        " is a repository of its own and no submodule, so head lacks it.");
+    return true;
+  });
   if (untracked.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(git.Git({"update-index", "--add", "--remove", "--replace",
-                           "-z", "--stdin"},
-                          untracked)
-                      .status());
+  RETURN_IF_ERROR(Stage(git, untracked));
   ASSIGN_OR_RETURN(*source.mutable_tree(), WriteTree(git));
   return absl::OkStatus();
 }
@@ -205,62 +245,6 @@ absl::StatusOr<TreeEntry> Snapshots::StoreFile(const Path& file,
   return entry;
 }
 
-// Replaces files by what a checkout makes of them: LFS content, CRLF and so on.
-absl::Status Snapshots::Convert(const UserRepository& repository,
-                                const TreeFiles& files, pb::Source& source) {
-  ASSIGN_OR_RETURN(const bool may_convert, MayConvert(*store_, files));
-  if (!may_convert) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const UserRepository git, Borrow(repository));
-  const std::vector<std::string> whole = {"-c", "core.sparseCheckout=false",
-                                          "-c", "index.sparse=false"};
-  const auto with = [&whole](std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), whole.begin(), whole.end());
-    return arguments;
-  };
-  RETURN_IF_ERROR(git.Git(with({"read-tree", Hex(source.tree())})).status());
-  std::string paths;
-  for (const auto& [path, file] : files.all()) {
-    if (file.mode == TreeEntry::kFile || file.mode == TreeEntry::kExecutable) {
-      absl::StrAppend(&paths, file.name, kZero);
-    }
-  }
-  ASSIGN_OR_RETURN(
-      const std::vector<std::string> fields,
-      git.GitList(with({"check-attr", "--cached", "-z", "--stdin", "filter",
-                        "eol", "ident", "working-tree-encoding"}),
-                  paths));
-  std::set<std::string> converted;
-  std::set<std::string> withheld;
-  for (size_t at = 0; at + 2 < fields.size(); at += 3) {
-    const std::string& value = fields[at + 2];
-    if (value == "unspecified" || value == "unset" || value == "lf") continue;
-    (remote_ && fields[at + 1] == "filter" && value != "lfs" ? withheld
-                                                             : converted)
-        .insert(fields[at]);
-  }
-  std::erase_if(converted, [&](const std::string& path) {
-    return withheld.contains(path);
-  });
-  if (converted.empty()) return absl::OkStatus();
-
-  ASSIGN_OR_RETURN(const TempFolder out,
-                   TempFolder::Make(folder_.path(), "files-"));
-  RETURN_IF_ERROR(
-      git.Git(with({"checkout-index", "--prefix=" + out.path().string() + "/",
-                    "-z", "--stdin"}),
-              absl::StrCat(absl::StrJoin(converted, kZero), kZero))
-          .status());
-  std::vector<TreeEntry> changes;
-  for (const std::string& path : converted) {
-    ASSIGN_OR_RETURN(changes.emplace_back(),
-                     StoreFile(out.path() / path, path));
-    source.add_converted(path);
-  }
-  ASSIGN_OR_RETURN(*source.mutable_tree(),
-                   store_->Edit(source.tree(), changes));
-  return absl::OkStatus();
-}
-
 absl::Status Snapshots::AddSubmodules(const UserRepository& repository,
                                       const TreeFiles& files, bool work_tree,
                                       pb::Source& source) {
@@ -274,8 +258,13 @@ absl::Status Snapshots::AddSubmodules(const UserRepository& repository,
       submodules_.insert(folder);
     } else {
       // One that the change removed has left its repository behind.
-      const Path kept = repository.git_folder() / "modules" / link.name;
-      if (!Exists(kept / "HEAD") || Exists(folder)) continue;
+      if (Exists(folder)) continue;
+      const Path kept = KeptRepository(repository, files, link.name);
+      if (kept.empty()) {
+        notes_.insert(ValidUtf8("The submodule " + link.name +
+                                " is not here, so it is empty in the runs."));
+        continue;
+      }
       environment["GIT_DIR"] = kept;
       environment["GIT_WORK_TREE"] = folder = folder_.path();
     }

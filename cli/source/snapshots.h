@@ -57,7 +57,7 @@ class Snapshots {
                                    const Oid& commit, bool work_tree);
   absl::Status AddWorkTree(const UserRepository& git, pb::Source& source);
   absl::Status NoteHiddenEdits(const UserRepository& git);
-  absl::StatusOr<std::string> Untracked(const UserRepository& git);
+  // In conversions.cc.
   absl::Status Convert(const UserRepository& repository, const TreeFiles& files,
                        pb::Source& source);
   absl::Status AddSubmodules(const UserRepository& repository,

@@ -21,13 +21,9 @@ int AddHunk(const git_diff_delta*, const git_diff_hunk* hunk, void* hunks) {
 
 }  // namespace
 
-void PrepareDiffs() {
-  [[maybe_unused]] static const int started = git_libgit2_init();
-}
-
 absl::StatusOr<std::vector<Hunk>> DiffLines(absl::string_view before,
                                             absl::string_view after) {
-  PrepareDiffs();
+  StartGitLibrary();
   git_diff_options options;
   git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
   options.flags = GIT_DIFF_FORCE_TEXT;

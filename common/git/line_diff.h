@@ -23,8 +23,4 @@ struct Hunk {
 absl::StatusOr<std::vector<Hunk>> DiffLines(absl::string_view before,
                                             absl::string_view after);
 
-// The first diff takes some milliseconds to set up. This does that part, and
-// may be called ahead from another thread.
-void PrepareDiffs();
-
 }  // namespace reprise

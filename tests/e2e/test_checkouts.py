@@ -40,6 +40,44 @@ def test_kinds_of_clone(project, tmp_path, options, steps):
     assert passes(clone, "--base", "origin/main", *CHECK) == (1, 1)
 
 
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_an_edit_outside_a_sparse_checkouts_cone(project, index):
+    project.history(BASE)
+    project.git("sparse-checkout", "set", index, "kept")
+    project.write({"far/away": "edited"})
+    assert passes(project, *CHECK) == (1, 0)
+
+
+def test_edits_that_change_the_kind_of_a_path(project):
+    project.history({"folder/file": "1", "file": "1", "linked/file": "1", "gone": "1"})
+    project.write({"folder/file": None, "file": None, "gone": None, "linked/file": None})
+    for folder in ("folder", "linked"):
+        (project.root / folder).rmdir()
+    project.write({"folder": "2", "file/file": "2", "promised": "2"})
+    (project.root / "linked").symlink_to("file")
+    project.git("add", "--intent-to-add", "promised")
+    line = 'test ! -e gone -a -L linked -a "$(cat folder linked/file promised | xargs)" = "2 2 2"'
+    assert passes(project, "--", "sh", "-c", line) == (0, 1)
+
+
+def test_a_merge_in_progress_is_taken_as_it_stands(project):
+    project.history(BASE, HEAD)
+    project.git("checkout", "-q", "main")
+    project.commit({"kept/value": "3"})
+    with pytest.raises(subprocess.CalledProcessError):
+        project.git("merge", "feature")
+    project.write({"kept/value": "1"})
+    assert passes(project, *CHECK) == (0, 1)
+
+
+def test_objects_that_are_borrowed_by_a_relative_path(project, tmp_path):
+    project.history(BASE, HEAD)
+    project.git("clone", "-q", "--shared", project.root, tmp_path / "clone")
+    clone = project.at(tmp_path / "clone")
+    clone.write({".git/objects/info/alternates": f"../../../{project.root.name}/.git/objects"})
+    assert passes(clone, "--base", "origin/main", *CHECK) == (1, 0)
+
+
 def test_a_linked_worktree(project, tmp_path):
     project.commit(BASE)
     project.git("worktree", "add", "-q", tmp_path / "linked")
@@ -67,7 +105,7 @@ def test_submodules_with_their_own_commits_and_uncommitted_edits(project, tmp_pa
     origin = project.at(tmp_path / "inner")
     origin.git("init", "-q")
     origin.commit({"value": "1"})
-    project.git("submodule", "add", "-q", origin.root, "kept")
+    project.git("submodule", "add", "-q", "--name", "unlike/its.path", origin.root, "kept")
     project.history({"far/away": "here"})
     inner = project.at(project.root / "kept")
     assert passes(project, *CHECK) == (1, 1)
@@ -88,6 +126,27 @@ def test_lfs_content(project):
     project.write({"kept/value": "3"})
     assert passes(project, "--", "grep", "-x", "3", "kept/value") == (0, 1)
     assert passes(project, "--", "git", "diff", "--quiet") == (1, 1)
+
+
+@pytest.mark.parametrize("skip", ["variable", "filter", "exclusion"])
+def test_lfs_content_that_was_skipped_at_checkout_and_pulled(project, skip):
+    project.git("lfs", "install", "--local", *["--skip-smudge"] * (skip == "filter"))
+    project.git("lfs", "track", "kept/*")
+    project.history(BASE, HEAD)
+    project.env["GIT_LFS_SKIP_SMUDGE"] = str(int(skip == "variable"))
+    project.git("config", "lfs.fetchexclude", "kept" if skip == "exclusion" else "other")
+    assert passes(project, *CHECK) == (1, 0)
+
+
+@pytest.mark.parametrize("file", [".git/info/attributes", ".git/own-attributes"])
+def test_attributes_outside_the_tree_are_applied_both_ways(project, file):
+    for key, value in {"filter.case.clean": "tr a-z A-Z", "filter.case.smudge": "tr A-Z a-z",
+                       "core.attributesFile": project.root / ".git/own-attributes",
+                       "core.autocrlf": "true"}.items():
+        project.git("config", key, value)
+    project.write({file: "away filter=case"})
+    project.history(BASE, HEAD)
+    assert passes(project, *CHECK) == (1, 0)
 
 
 def test_links_modes_line_ends_and_odd_names(project):
@@ -117,6 +176,16 @@ def test_git_describes_a_worktree_as_it_does_the_checkout(project, tag):
         assert project.sweep("--jobs", 1, "--", "sh", "-c", line).passes == (0, 2)
 
 
+def test_a_renamed_tag_still_describes_a_worktree(project):
+    project.commit(BASE)
+    project.git("tag", "-a", "-m", "release", "1.0")
+    project.git("tag", "v1.0", "1.0")
+    project.git("tag", "-d", "1.0")
+    project.history({"later": ""})
+    line = f'test "$(git describe)" = {project.git("describe")}'
+    assert passes(project, "--", "sh", "-c", line) == (0, 1)
+
+
 def test_an_unignored_virtual_environment_and_a_nested_repository_stay_behind(project):
     project.history(BASE)
     project.write({"env/pyvenv.cfg": "", "env/lib/big": "", "nested/file": ""})
@@ -125,9 +194,10 @@ def test_an_unignored_virtual_environment_and_a_nested_repository_stay_behind(pr
     assert report.passes == (2, 2) and "nested/" in report["notes"][0]
 
 
-def test_a_tree_past_the_limit_is_refused_at_once(project):
+@pytest.mark.parametrize("file", ["untracked", "kept/value"])
+def test_a_tree_past_the_limit_is_refused_at_once(project, file):
     project.history(BASE)
-    subprocess.run(["truncate", "-s", "5G", project.root / "huge"], check=True)
+    subprocess.run(["truncate", "-s", "5G", project.root / file], check=True)
     assert "4 GiB" in project.refusal("sweep", "--", "true")
 
 
