@@ -5,7 +5,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "cli/ci.h"
 #include "cli/output.h"
 #include "common/base/exit_status.h"
@@ -19,7 +19,7 @@ constexpr const char* kAbout =
     "Tells whether a change made tests flakier or slower, by repeating them on "
     "both trees.";
 constexpr const char* kFooter =
-    "Start with:  reprise sweep tests/test_mail.py\n\n"
+    "Start with:  reprise check\n\n"
     "Exit status: 0 nothing blocks, 1 a finding blocks, 2 no verdict, 3 "
     "unsure, 130 interrupted.";
 
@@ -43,6 +43,25 @@ void Describe(const Verb& verb, CLI::App& app) {
       app.add_option(FlagOf(setting), setting.help)
           ->option_text(setting.value_name)
           ->take_all();
+    }
+  }
+}
+
+// For `--name=`, CLI11 would take the next word as the value.
+void SplitEmptyValues(const std::vector<Setting>& settings,
+                      std::vector<std::string>& arguments) {
+  const auto takes_value = [&](absl::string_view flag) {
+    return std::ranges::any_of(settings, [&](const Setting& setting) {
+      return setting.shape != Setting::kSwitch && FlagOf(setting) == flag;
+    });
+  };
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (!takes_value(absl::StripSuffix(*word, "="))) continue;
+    if (word->ends_with('=')) {
+      word->pop_back();
+      word = arguments.emplace(word + 1);
+    } else if (++word == arguments.end()) {
+      break;
     }
   }
 }
@@ -91,13 +110,6 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
     invocation.command.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
-  // For `--name=`, CLI11 would take the next word as the value.
-  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
-    if (word->starts_with("--") && word->find('=') == word->size() - 1) {
-      word->pop_back();
-      word = arguments.emplace(word + 1);
-    }
-  }
   CLI::App app(kAbout, "reprise");
   app.footer(kFooter);
   app.set_version_flag("--version", "reprise " REPRISE_VERSION);
@@ -116,6 +128,7 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
     if (std::ranges::count(arguments, word) > 0)
       Describe(verb, *apps[verb.name]);
   }
+  SplitEmptyValues(invocation.all_settings, arguments);
   const Verb* chosen = nullptr;
   const auto choose = [&] {
     for (const Verb& verb : verbs)
@@ -135,7 +148,17 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     choose();
-    status = Problem(error.what(), "",
+    const std::vector<std::string> extra = app.remaining(/*recurse=*/true);
+    std::string what = error.what();
+    if (error.get_exit_code() ==
+            static_cast<int>(CLI::ExitCodes::ExtrasError) &&
+        !extra.empty()) {
+      what = absl::StrCat(extra.front().starts_with('-') ? "unknown flag "
+                          : chosen && chosen->run        ? "unexpected word "
+                                                         : "unknown command ",
+                          extra.front());
+    }
+    status = Problem(what, "",
                      absl::StrCat("see reprise ",
                                   chosen ? chosen->name + " " : "", "--help"));
   }

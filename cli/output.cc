@@ -178,8 +178,12 @@ absl::StatusOr<int> PrintReport(const Settings& settings, pb::Report report,
   // `show` looks at a sweep again, which the job has been told of.
   if (!detailed && !report.has_preview()) TellGitHub(report);
   if (report.has_error()) PrintError(report.error());
-  if (report.has_calibration() && !csv.empty())
+  if (report.has_calibration() && !csv.empty()) {
     delivered.Update(Write(settings.Text("csv"), csv));
+  } else if (detailed && settings.Has("csv") && !report.has_calibration()) {
+    return Problem("--csv is for a calibration's timings", "",
+                   "use --format csv=FILE");
+  }
   if (!delivered.ok()) {
     return Problem(delivered.message(), "",
                    report.id().empty()

@@ -71,25 +71,6 @@ absl::Status ReadOutputs(const Settings& settings,
   return absl::OkStatus();
 }
 
-absl::Status ReadGate(const Settings& settings, pb::Gate& gate) {
-  ASSIGN_OR_RETURN(const bool until_failure, settings.Switch("until-failure"));
-  ASSIGN_OR_RETURN(const bool every_agent, settings.Switch("every-agent"));
-  const bool open_ended =
-      until_failure || (settings.Has("for") && !settings.IsFromFile("for"));
-  ASSIGN_OR_RETURN(const int64_t runs,
-                   settings.Integer("runs", kDefaultRuns, 1, kMaxRuns));
-  ASSIGN_OR_RETURN(const int64_t expect_exit,
-                   settings.Integer("expect-exit", 0, 0, 255));
-  gate.set_runs(open_ended &&
-                        (!settings.Has("runs") || settings.IsFromFile("runs"))
-                    ? 0
-                    : runs);
-  gate.set_until_failure(until_failure);
-  gate.set_every_agent(every_agent);
-  gate.set_expect_exit(static_cast<int32_t>(expect_exit));
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::unique_ptr<Submission>> Begin(Invocation& invocation,
                                                   const BaselineFile& saved) {
   Settings& settings = invocation.settings;
@@ -122,9 +103,6 @@ absl::StatusOr<std::unique_ptr<Submission>> Begin(Invocation& invocation,
                    is_command ? "it is a baseline of tests"
                               : "it is a baseline of a command",
                    "give what it was made from, or save a new one");
-  if (!is_command && settings.Has("expect-exit"))
-    return Problem("--expect-exit is for a command", "",
-                   "give one after --, or leave the option out");
 
   Follow(against, invocation);
   ASSIGN_OR_RETURN(auto submission,
@@ -140,13 +118,38 @@ absl::StatusOr<std::unique_ptr<Submission>> Begin(Invocation& invocation,
                                         against.outputs().end());
   ASSIGN_OR_RETURN(const bool with_output, settings.Switch("with-output"));
   execution.set_with_output(with_output && !is_command);
-  RETURN_IF_ERROR(ReadGate(settings, gate));
+  RETURN_IF_ERROR(ReadGate(settings, is_command, gate));
   *submission->spec().mutable_gate() = std::move(gate);
   RETURN_IF_ERROR(submission->AddArms());
   return submission;
 }
 
 }  // namespace
+
+absl::Status ReadGate(const Settings& settings, bool is_command,
+                      pb::Gate& gate) {
+  for (const char* name : {"expect-exit", "writes"}) {
+    if (!is_command && settings.Has(name) && !settings.IsFromFile(name))
+      return Problem(absl::StrCat("--", name, " is for a command"), "",
+                     "give one after --, or leave the option out");
+  }
+  ASSIGN_OR_RETURN(const bool until_failure, settings.Switch("until-failure"));
+  ASSIGN_OR_RETURN(const bool every_agent, settings.Switch("every-agent"));
+  const bool open_ended =
+      until_failure || (settings.Has("for") && !settings.IsFromFile("for"));
+  ASSIGN_OR_RETURN(const int64_t runs,
+                   settings.Integer("runs", kDefaultRuns, 1, kMaxRuns));
+  ASSIGN_OR_RETURN(const int64_t expect_exit,
+                   settings.Integer("expect-exit", 0, 0, 255));
+  gate.set_runs(open_ended &&
+                        (!settings.Has("runs") || settings.IsFromFile("runs"))
+                    ? 0
+                    : runs);
+  gate.set_until_failure(until_failure);
+  gate.set_every_agent(every_agent);
+  gate.set_expect_exit(static_cast<int32_t>(expect_exit));
+  return absl::OkStatus();
+}
 
 absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation) {
   BaselineFile saved;

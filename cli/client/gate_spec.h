@@ -6,6 +6,9 @@
 
 namespace reprise {
 
+absl::Status ReadGate(const Settings& settings, bool is_command,
+                      pb::Gate& gate);
+
 // Reads the settings of `reprise gate`, and takes the snapshot.
 absl::StatusOr<std::unique_ptr<Submission>> BeginGate(Invocation& invocation);
 

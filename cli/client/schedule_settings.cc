@@ -7,7 +7,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "cli/client/gate_spec.h"
 #include "cli/client/run_settings.h"
+#include "cli/client/suites.h"
+#include "cli/review/comparison.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -62,13 +65,18 @@ absl::Status ReadOptions(const Settings& settings, pb::Schedule& schedule) {
 }
 
 // So that a slip is refused now, and not in the night.
-absl::Status CheckValues(const Settings& settings) {
-  for (const auto& [name, most] :
-       {std::pair("threshold", 100.0), {"rule-out", 1.0}})
-    RETURN_IF_ERROR(settings.Percent(name, 0, most).status());
-  RETURN_IF_ERROR(settings.Integer("runs", 1, 1, kMaxRuns / 2).status());
-  RETURN_IF_ERROR(settings.Integer("expect-exit", 0, 0, 255).status());
+absl::Status CheckValues(const Settings& settings,
+                         const pb::Schedule& schedule) {
   pb::SweepSpec unused;
+  if (schedule.kind() == pb::Schedule::gate) {
+    RETURN_IF_ERROR(
+        ReadGate(settings, schedule.tests().empty(), *unused.mutable_gate()));
+  } else if (schedule.kind() == pb::Schedule::sweep) {
+    RETURN_IF_ERROR(ReadComparison(settings, *unused.mutable_comparison()));
+  } else {
+    RETURN_IF_ERROR(CalibrationRounds(settings).status());
+  }
+  RETURN_IF_ERROR(ChosenRunner(settings).status());
   return ReadRunSettings(settings, /*remote=*/true, unused);
 }
 
@@ -156,7 +164,7 @@ absl::StatusOr<pb::Schedule> ReadSchedule(const Invocation& invocation) {
   schedule.set_patience_seconds(patience);
   RETURN_IF_ERROR(ReadOptions(settings, schedule));
   RETURN_IF_ERROR(CheckOptions(schedule));
-  RETURN_IF_ERROR(CheckValues(settings));
+  RETURN_IF_ERROR(CheckValues(settings, schedule));
   return schedule;
 }
 

@@ -8,6 +8,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/process/signals.h"
+#include "coordinator/engine/planning.h"
 
 namespace reprise {
 
@@ -141,15 +142,23 @@ ObjectStore& Submission::store() {
 // The tests are listed on this machine, so that nothing leaves it.
 absl::StatusOr<int> Submission::Preview() {
   const Settings& settings = invocation_.settings;
+  // First, since dialling chooses gRPC's resolver.
+  std::optional<Client> fleet;
+  if (fleet_) fleet.emplace(Client::OfFleet(*fleet_));
   ASSIGN_OR_RETURN(Client here,
                    Client::Embedded({local_.slots, local_.cache_bytes}));
   ASSIGN_OR_RETURN(
       const TransferSize size,
-      fleet_ ? Client::OfFleet(*fleet_).Upload(store(), spec_.execution(), true)
-             : here.Upload(store(), spec_.execution(), true));
-  const uint32_t runs =
-      std::max({spec_.comparison().runs(), spec_.calibration().runs(),
-                spec_.gate().runs()});
+      (fleet ? *fleet : here).Upload(store(), spec_.execution(), true));
+  const uint32_t runs = std::max(FixedRuns(spec_), spec_.gate().runs());
+  if (spec_.has_gate() && runs == 0) {
+    spec_.add_notes(
+        "This gate goes on until " +
+        (spec_.gate().until_failure()
+             ? "a run fails"
+             : FormatSeconds(spec_.budget_seconds()) + " have passed") +
+        ", so it may make more runs or fewer.");
+  }
   spec_.mutable_preview()->set_runs(runs);
   spec_.clear_labels();
   for (pb::Arm& arm : *spec_.mutable_execution()->mutable_arms()) {

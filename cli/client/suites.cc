@@ -209,14 +209,16 @@ absl::Status ApplySettings(const Settings& settings, Suites& suites) {
 
 }  // namespace
 
+absl::StatusOr<std::string> ChosenRunner(const Settings& settings) {
+  if (!settings.Has("runner")) return "";
+  return settings.Choice("runner", {"pytest", "gtest", "go", "cargo", "jest",
+                                    "vitest", "junit", "command"});
+}
+
 absl::Status ReadSuites(const Settings& settings,
                         const UserRepository& repository, const Words& operands,
                         Words& command, pb::Execution& execution) {
-  ASSIGN_OR_RETURN(
-      std::string runner,
-      settings.Choice("runner", {"pytest", "gtest", "go", "cargo", "jest",
-                                 "vitest", "junit", "command"}));
-  if (!settings.Has("runner")) runner.clear();
+  ASSIGN_OR_RETURN(std::string runner, ChosenRunner(settings));
   if (command.empty() && runner == "command") {
     return settings.Refuse(
         "runner",

@@ -10,6 +10,9 @@
 
 namespace reprise {
 
+// Empty if it is to be detected.
+absl::StatusOr<std::string> ChosenRunner(const Settings& settings);
+
 // Sets the execution's runner, and its suites unless that is pytest or a plain
 // command: from `runner`, from [[suites]], or from what the work tree holds
 // where `operands` lead. It takes `command` if that is a JUnit suite's.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "cli/client/run_settings.h"
 #include "cli/client/submission.h"
@@ -33,9 +34,12 @@ absl::StatusOr<std::vector<Revision>> ReadRange(
       const std::string list,
       repository.Git({"rev-list", "--topo-order", "--reverse",
                       absl::StrCat("--max-count=", kMaxCommits + 1),
-                      "--no-commit-header", "--format=%H%x09%P%x09%s",
-                      Hex(bad.commit), "^" + Hex(good.commit)}));
-  const std::vector<absl::string_view> lines = absl::StrSplit(list, '\n');
+                      "--format=%H%x09%P%x09%s", Hex(bad.commit),
+                      "^" + Hex(good.commit)}));
+  std::vector<absl::string_view> lines = absl::StrSplit(list, '\n');
+  std::erase_if(lines, [](absl::string_view line) {
+    return absl::StartsWith(line, "commit ");
+  });
   if (lines.size() > kMaxCommits)
     return Problem("the range is too long", "the limit is 2,000 commits",
                    "name a later commit with --good");

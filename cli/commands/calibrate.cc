@@ -3,29 +3,22 @@
 #include "cli/client/submission.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/review/comparison.h"
 #include "common/base/text.h"
 
 namespace reprise {
 namespace {
 
-constexpr int64_t kDefaultRounds = 200;
-// The report holds every timing.
-constexpr int64_t kMaxRounds = 20'000;
-
 absl::StatusOr<int> Calibrate(Invocation& invocation) {
   const bool own_tests =
       !invocation.operands.empty() || !invocation.command.empty();
   const Settings& settings = invocation.settings;
-  const bool runs_typed = settings.Has("runs");
   ASSIGN_OR_RETURN(
       const auto submission,
       Submission::Begin(invocation, own_tests ? Submission::Trees::kHead
                                               : Submission::Trees::kNone));
   pb::Calibration& calibration = *submission->spec().mutable_calibration();
-  // The runs of reprise.toml are meant for sweeps.
-  ASSIGN_OR_RETURN(const int64_t rounds,
-                   runs_typed ? settings.Integer("runs", 0, 20, kMaxRounds)
-                              : kDefaultRounds);
+  ASSIGN_OR_RETURN(const int64_t rounds, CalibrationRounds(settings));
   calibration.set_runs(rounds);
 
   RETURN_IF_ERROR(submission->AddArms());

@@ -10,6 +10,7 @@ namespace reprise {
 namespace {
 
 absl::StatusOr<int> Check(Invocation& invocation) {
+  OfferGuardVariables(invocation.settings);
   ASSIGN_OR_RETURN(const auto submission, BeginComparison(invocation));
   const Settings& settings = invocation.settings;
   pb::Review& review = *submission->spec().mutable_review();

@@ -12,6 +12,7 @@
 #include "cli/command.h"
 #include "cli/fleet/host_shell.h"
 #include "cli/output.h"
+#include "cli/review/comparison.h"
 #include "common/base/exit_status.h"
 #include "common/base/text.h"
 #include "proto/machines.pb.h"
@@ -82,7 +83,11 @@ void CheckProject(Invocation& invocation, pb::Checkup& checkup) {
   pb::Execution execution;
   const absl::Status read =
       ReadRunner(settings, *repository, {}, /*remote=*/false, execution);
-  Add(checkup, "project", repository->root().string());
+  pb::SweepSpec unused;
+  absl::Status values = ReadRunSettings(settings, /*remote=*/false, unused);
+  values.Update(ReadComparison(settings, *unused.mutable_comparison()));
+  Add(checkup, "project",
+      values.ok() ? Finding(repository->root().string()) : values);
   if (read.ok() && !execution.has_python()) return;
   Add(checkup, "python",
       read.ok() ? CheckPython(execution.python().path()) : read,

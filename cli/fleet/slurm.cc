@@ -54,8 +54,12 @@ absl::StatusOr<int> SlurmUp(const AgentGroup& group) {
        {"@LOGS@", folder.string()},
        {"@ARGUMENTS@", ShellLine(arguments)}});
   if (!group.dry_run) RETURN_IF_ERROR(Provide(folder, group.join));
-  ASSIGN_OR_RETURN(const std::string said,
-                   AskCluster(group, {"sbatch"}, script));
+  // SBATCH_ variables override the script, but not flags.
+  ASSIGN_OR_RETURN(
+      const std::string said,
+      AskCluster(group,
+                 {"sbatch", "--job-name=" + group.name, "--signal=B:TERM@90"},
+                 script));
   if (!group.dry_run) PrintNotice("The logs go to " + folder.string() + ".");
   return Print(said);
 }

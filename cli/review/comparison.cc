@@ -18,12 +18,8 @@ std::vector<Setting> ComparisonSettings() {
   return settings;
 }
 
-absl::StatusOr<std::unique_ptr<Submission>> BeginComparison(
-    Invocation& invocation) {
-  ASSIGN_OR_RETURN(
-      auto submission,
-      Submission::Begin(invocation, Submission::Trees::kBaseAndHead));
-  const Settings& settings = invocation.settings;
+absl::Status ReadComparison(const Settings& settings,
+                            pb::Comparison& comparison) {
   ASSIGN_OR_RETURN(int64_t runs, settings.Integer("runs", 0, 1, kMaxRuns / 2));
   ASSIGN_OR_RETURN(const double threshold,
                    settings.Percent("threshold", 0.1, 100));
@@ -41,11 +37,28 @@ absl::StatusOr<std::unique_ptr<Submission>> BeginComparison(
     return settings.Refuse(
         "rule-out", "it would take more than the limit of 10 million runs");
   }
-  pb::Comparison& comparison = *submission->spec().mutable_comparison();
   comparison.set_runs(runs);
   comparison.set_threshold(threshold);
   comparison.set_rule_out(rule_out);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Submission>> BeginComparison(
+    Invocation& invocation) {
+  ASSIGN_OR_RETURN(
+      auto submission,
+      Submission::Begin(invocation, Submission::Trees::kBaseAndHead));
+  RETURN_IF_ERROR(ReadComparison(invocation.settings,
+                                 *submission->spec().mutable_comparison()));
   return submission;
+}
+
+absl::StatusOr<int64_t> CalibrationRounds(const Settings& settings) {
+  constexpr int64_t kUsual = 200;
+  constexpr int64_t kMost = 20'000;  // The report holds every timing.
+  // The runs of reprise.toml are meant for sweeps.
+  if (settings.IsFromFile("runs")) return kUsual;
+  return settings.Integer("runs", kUsual, 20, kMost);
 }
 
 absl::Status AddTestsAndFreezes(const Invocation& invocation,

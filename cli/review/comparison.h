@@ -7,11 +7,15 @@
 #include "cli/client/submission.h"
 #include "cli/command.h"
 
-// What `sweep` and `check` share.
+// What the commands that compare trees share.
 
 namespace reprise {
 
 std::vector<Setting> ComparisonSettings();
+
+absl::Status ReadComparison(const Settings& settings,
+                            pb::Comparison& comparison);
+absl::StatusOr<int64_t> CalibrationRounds(const Settings& settings);
 
 // A submission with its strategy set.
 absl::StatusOr<std::unique_ptr<Submission>> BeginComparison(

@@ -86,11 +86,14 @@ bool CommitHas(const UserRepository& repository, const Oid& commit,
 
 }  // namespace
 
-absl::StatusOr<std::vector<pb::Guard>> RunGuards(
-    const Invocation& invocation, const UserRepository& repository) {
-  Settings settings = invocation.settings;
+void OfferGuardVariables(Settings& settings) {
   settings.OfferEnvironment(BudgetSettings());
   settings.OfferEnvironment({{kTraceFile, kBaselineFile}});
+}
+
+absl::StatusOr<std::vector<pb::Guard>> RunGuards(
+    const Invocation& invocation, const UserRepository& repository) {
+  const Settings& settings = invocation.settings;
   const Path& root = repository.root();
   const Oid head =
       repository.Resolve(settings.Text("head", "HEAD")).value_or("");

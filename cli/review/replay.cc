@@ -36,7 +36,8 @@ absl::StatusOr<std::unique_ptr<std::istream>> Open(const Path& on_disk,
   if (std::filesystem::file_size(on_disk, error) > kMaxTreeBytes) {
     return Problem("cannot read " + name,
                    error ? error.message() : "it is past the limit of 4 GiB",
-                   "name a trace with --trace");
+                   error ? "name a trace with --trace"
+                         : "record fewer calls, as with --skip");
   }
   auto file = std::make_unique<std::ifstream>(on_disk, std::ios::binary);
   if (!*file) return SystemError("read " + name);

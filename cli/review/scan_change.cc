@@ -9,7 +9,7 @@
 #include "cli/source/snapshots.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
-#include "common/git/line_diff.h"
+#include "common/git/handle.h"
 #include "review/scan/scan.h"
 
 namespace reprise {
@@ -35,7 +35,7 @@ absl::StatusOr<pb::ScanReport> ScanChange(const UserRepository& repository,
   const bool work_tree = !settings.Has("head");
   // These take about as long as finding the base, and do not need it.
   auto loading = std::async(std::launch::async, [&] {
-    PrepareDiffs();
+    StartGitLibrary();
     return scan::Rules::With(settings.Tables("scan-rules"));
   });
   auto listing = std::async(std::launch::async, [&] {

@@ -90,6 +90,8 @@ std::string FormatSeconds(double seconds) {
   if (seconds < 59.95) return absl::StrFormat("%.1f s", seconds);
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return absl::StrCat(whole / 60, " min ", whole % 60, " s");
+  if (seconds >= 3 * 86400)
+    return absl::StrFormat("%.0f days", seconds / 86400);
   return absl::StrCat(whole / 3600, " h ", whole % 3600 / 60, " min");
 }
 

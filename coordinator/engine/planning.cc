@@ -13,6 +13,7 @@
 #include "common/base/selector.h"
 #include "common/base/status.h"
 #include "common/base/test_choice.h"
+#include "coordinator/verdicts/rates.h"
 
 namespace reprise {
 namespace {
@@ -32,7 +33,9 @@ absl::Status CheckRuns(const pb::SweepSpec& spec, uint64_t tests) {
   return Problem(
       "the sweep is too large",
       absl::StrCat("it has ", runs, " runs, and the limit is 10 million"),
-      "lower --runs, or choose fewer tests");
+      spec.comparison().rule_out() > 0
+          ? "raise --rule-out, or choose fewer tests"
+          : "lower --runs, or choose fewer tests");
 }
 
 absl::Status NothingFound(const pb::SweepSpec& spec,
@@ -109,8 +112,12 @@ void AddStrips(const std::vector<Gap>& gaps, const Strip& pattern,
 }  // namespace
 
 uint32_t FixedRuns(const pb::SweepSpec& spec) {
-  return std::max({spec.comparison().runs(), spec.calibration().runs(),
-                   spec.preview().runs(),
+  const double rate = spec.comparison().rule_out();
+  const double ruling_out =
+      rate > 0 && rate < 1 ? std::min<double>(PassesToRuleOut(rate), kMaxRuns)
+                           : 0;
+  return std::max({spec.comparison().runs(), static_cast<uint32_t>(ruling_out),
+                   spec.calibration().runs(), spec.preview().runs(),
                    spec.gate().until_failure() ? 0 : spec.gate().runs()});
 }
 

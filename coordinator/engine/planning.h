@@ -15,7 +15,7 @@ namespace reprise {
 // Refuses what no agent should be sent.
 absl::Status Validate(const pb::SweepSpec& spec);
 
-// The rounds that the sweep is sure to want of each test.
+// The rounds that the sweep wants of each test that passes.
 uint32_t FixedRuns(const pb::SweepSpec& spec);
 
 // Listings for the selectors from `first` on, of a size to spread over slots. A

@@ -32,10 +32,31 @@ absl::Status StoreError(const std::string& file, absl::string_view cause) {
                  absl::StatusCode::kInternal);
 }
 
+// SQLite's WAL index is shared memory, so two machines would corrupt a store on
+// a network file system. Each user of it holds this lock, and the first names
+// its machine.
+absl::StatusOr<Fd> ClaimForThisMachine(const Path& store) {
+  const Path file = store.string() + "-machine";
+  ASSIGN_OR_RETURN(const std::string boot,
+                   ReadFile("/proc/sys/kernel/random/boot_id"));
+  Fd claim(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (claim.get() < 0) return SystemError("open " + file.string());
+  if (flock(claim.get(), LOCK_EX | LOCK_NB) == 0)
+    RETURN_IF_ERROR(WriteAll(claim.get(), boot));
+  flock(claim.get(), LOCK_SH);
+  if (ReadFile(file).value_or("") == boot) return claim;
+  return Problem("cannot use the store " + store.string(),
+                 "a reprise on another machine has it open",
+                 "run this there, or name a folder on a local disk with "
+                 "REPRISE_HOME or --data",
+                 absl::StatusCode::kFailedPrecondition);
+}
+
 }  // namespace
 
-Database::Database(const Path& file)
-    : connection_(file.string(), SQLite::OPEN_READWRITE, kBusyMs) {
+Database::Database(const Path& file, Fd claim)
+    : claim_(std::move(claim)),
+      connection_(file.string(), SQLite::OPEN_READWRITE, kBusyMs) {
   for (const auto& [name, text] : SqlFiles()) {
     if (absl::StartsWith(name, "schema_")) continue;
     for (const absl::string_view section :
@@ -53,8 +74,9 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const Path& data) {
   flock(folder.get(), LOCK_EX);
   const Path file = FileIn(data);
   if (!Exists(file)) RETURN_IF_ERROR(ReplaceFile(file, ""));
+  ASSIGN_OR_RETURN(Fd claim, ClaimForThisMachine(file));
   try {
-    std::unique_ptr<Database> database(new Database(file));
+    std::unique_ptr<Database> database(new Database(file, std::move(claim)));
     RETURN_IF_ERROR(database->Migrate());
     return database;
   } catch (const std::exception& error) {

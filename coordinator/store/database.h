@@ -73,7 +73,7 @@ class Database {
   int64_t LastRowNumber() const { return connection_.getLastInsertRowid(); }
 
  private:
-  explicit Database(const Path& file);
+  Database(const Path& file, Fd claim);
   absl::Status Migrate();
   absl::Status Transact(const std::string& begin,
                         const std::function<void()>& queries);
@@ -94,6 +94,7 @@ class Database {
     }
   }
 
+  Fd claim_;
   SQLite::Database connection_;
   std::map<std::string, std::string> queries_;
   std::map<std::string, SQLite::Statement> prepared_;

@@ -241,3 +241,9 @@ def test_a_detached_check_keeps_its_review(project, fleet):
     project.history({**SAVES, **frozen(expires="2001-01-01")}, {"orphan.py": "N = 1"})
     report = project.json("watch", project.json("check", "--detach")["id"])
     assert (report.status, report["unmapped"]) == (1, ["orphan.py"])
+
+
+def test_a_guards_variable_overrides_the_file(project):
+    project.history({**SAVES, "reprise.toml": "max_files = 9"}, {"lib.py": "def save(): pass"})
+    assert check(project).status == 0
+    assert check(project, env={"REPRISE_MAX_FILES": "0"}).status == 1

@@ -1,5 +1,6 @@
 """`reprise history`, on real sweeps."""
 
+import fcntl
 import sqlite3
 from contextlib import closing
 
@@ -79,3 +80,13 @@ def test_a_store_of_the_first_format_opens_whole(project, fleet):
     assert "wrong" in project.run("rerun", sweep).stdout
     fleet.agent("two")
     assert project.json("watch", running).passes == (2, 2)
+
+
+def test_a_store_serves_one_machine_at_a_time(project):
+    project.history({"run.sh": "true"})
+    sweep = project.sweep("--", "sh", "run.sh")["id"]
+    with open(project.env["REPRISE_HOME"] + "/reprise.db-machine", "w") as claim:
+        fcntl.flock(claim, fcntl.LOCK_SH)
+        print("another boot", file=claim, flush=True)
+        assert "another machine" in project.refusal("list")
+    assert sweep in project.run("list").stdout

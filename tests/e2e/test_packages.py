@@ -162,5 +162,5 @@ def test_fish_and_zsh_complete(tmp_path):
     (tmp_path / ".zshrc").write_text(
         f"fpath+=({prefix}/share/zsh/vendor-completions); autoload compinit; compinit -u")
     zsh = r"""zmodload zsh/zpty; zpty shell zsh -di; zpty -w shell $'reprise fleet up --slu\t--dry'
-              zpty -r shell seen '*--dry*(error|not expected)*'; print -r -- $seen"""
+              zpty -r shell seen '*--dry*(error|unknown flag)*'; print -r -- $seen"""
     assert "up --slurm " in tool("zsh", "-fc", zsh, env=env)

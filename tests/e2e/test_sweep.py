@@ -222,3 +222,26 @@ def test_every_run_is_stored_with_its_agent(project, tmp_path):
 def test_a_flag_with_an_empty_value_leaves_the_next_word_alone(project):
     project.history({"test_it.py": "def test_it(): pass", "test_other.py": "def test_no(): pass"})
     assert project.sweep("--setup=", "test_it.py").verdicts == {"test_it": "ok"}
+
+
+def test_a_value_that_looks_like_a_flag_stays_whole(project):
+    project.history(PASSES)
+    assert project.json("gate", "--filter", "--seed=", "--", "true")["filters"] == ["--seed="]
+
+
+def test_runs_to_rule_out_a_rate_are_counted_beforehand(project):
+    project.history({"test_it.py": "def test_a(): pass\ndef test_b(): pass"})
+    words = ["--rule-out", "1%", "--", "true"]
+    planned = project.sweep("--dry-run", *words, runs=None)["preview"]["runs"]
+    assert planned == sum(project.sweep(*words, runs=None).passes)
+    assert "10 million" in project.refusal("sweep", "--rule-out", "0.0001%")
+
+
+def test_words_that_would_have_no_effect_are_refused(project):
+    project.history(PASSES)
+    sweep = project.sweep("--", "true")["id"]
+    for words, cause in [(["swep"], "unknown command swep"),
+                         (["list", "--jobs", "1"], "unknown flag --jobs"),
+                         (["gate", "--writes", "out", "test_it.py"], "is for a command"),
+                         (["show", sweep, "--csv", "times.csv"], "--format csv")]:
+        assert cause in project.refusal(*words)
