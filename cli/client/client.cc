@@ -4,6 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "agent/agent.h"
+#include "cli/client/call.h"
 #include "cli/client/home.h"
 #include "cli/fleet/borrowed.h"
 #include "common/base/digest.h"
@@ -22,7 +23,6 @@ using std::chrono::seconds;
 // that has and may be starting again.
 constexpr seconds kFirstPatience(2);
 constexpr seconds kPatience(60);
-constexpr seconds kCallDeadline(120);
 
 // The coordinator or the way to it has gone, rather than refused.
 bool IsPassing(const absl::Status& status) {
@@ -60,18 +60,9 @@ struct Client::Parts {
     }
   }
 
-  template <typename Request, typename Reply>
-  absl::StatusOr<Reply> Call(grpc::Status (pb::Sweeps::Stub::*method)(
-                                 grpc::ClientContext*, const Request&, Reply*),
-                             const Request& request) {
-    const auto context = connection.NewContext();
-    context->set_deadline(std::chrono::system_clock::now() +
-                          (Interrupts() > 0 ? seconds(5) : kCallDeadline));
-    Reply reply;
-    pb::Sweeps::Stub stub(connection.channel());
-    RETURN_IF_ERROR(
-        connection.Explain((stub.*method)(context.get(), request, &reply)));
-    return reply;
+  template <typename Method, typename Request>
+  auto Call(Method method, const Request& request) {
+    return Persist([&] { return CallOnce(connection, method, request); });
   }
 
   std::unique_ptr<Coordinator> coordinator;
@@ -150,7 +141,8 @@ absl::StatusOr<std::string> Client::Submit(const ObjectStore& store,
   ASSIGN_OR_RETURN(const pb::SweepId id,
                    parts_->Persist([&]() -> absl::StatusOr<pb::SweepId> {
                      RETURN_IF_ERROR(Upload(store, spec.execution()).status());
-                     return parts_->Call(&pb::Sweeps::Stub::Submit, spec);
+                     return CallOnce(connection(), &pb::Sweeps::Stub::Submit,
+                                     spec);
                    }));
   return id.id();
 }
@@ -196,27 +188,21 @@ absl::StatusOr<pb::Report> Client::Watch(const std::string& id, bool owned) {
 }
 
 absl::StatusOr<pb::Report> Client::Show(const std::string& id) {
-  return parts_->Persist(
-      [&] { return parts_->Call(&pb::Sweeps::Stub::Show, IdOf(id)); });
+  return parts_->Call(&pb::Sweeps::Stub::Show, IdOf(id));
 }
 
 absl::StatusOr<pb::SweepList> Client::List(uint32_t limit) {
   pb::ListRequest request;
   request.set_limit(limit);
-  return parts_->Persist(
-      [&] { return parts_->Call(&pb::Sweeps::Stub::List, request); });
+  return parts_->Call(&pb::Sweeps::Stub::List, request);
 }
 
 absl::Status Client::Cancel(const std::string& id) {
-  return parts_
-      ->Persist(
-          [&] { return parts_->Call(&pb::Sweeps::Stub::Cancel, IdOf(id)); })
-      .status();
+  return parts_->Call(&pb::Sweeps::Stub::Cancel, IdOf(id)).status();
 }
 
 absl::StatusOr<pb::Recollection> Client::Recall(const pb::RunName& name) {
-  return parts_->Persist(
-      [&] { return parts_->Call(&pb::Sweeps::Stub::Recall, name); });
+  return parts_->Call(&pb::Sweeps::Stub::Recall, name);
 }
 
 absl::Status Client::Download(const std::string& id, ObjectStore& store) {
@@ -234,8 +220,7 @@ absl::Status Client::Download(const std::string& id, ObjectStore& store) {
 const Connection& Client::connection() const { return parts_->connection; }
 
 absl::StatusOr<pb::FleetStatus> Client::Fleet() {
-  return parts_->Persist(
-      [&] { return parts_->Call(&pb::Sweeps::Stub::Fleet, pb::Nothing()); });
+  return parts_->Call(&pb::Sweeps::Stub::Fleet, pb::Nothing());
 }
 
 }  // namespace reprise

@@ -94,10 +94,11 @@ absl::StatusOr<int> Run(Invocation& invocation) {
 
 absl::StatusOr<int> Remove(Invocation& invocation) {
   ASSIGN_OR_RETURN(const pb::ScheduleName name, NameIn(invocation));
-  RETURN_IF_ERROR(
-      Ask(invocation.settings, name, &Stub::Remove, &Timetable::Remove)
-          .status());
-  return 0;
+  ASSIGN_OR_RETURN(const bool json, WantsJson(invocation.settings));
+  ASSIGN_OR_RETURN(
+      const pb::ScheduleList removed,
+      Ask(invocation.settings, name, &Stub::Remove, &Timetable::Remove));
+  return json ? Print(ToJson(removed)) : 0;
 }
 
 absl::StatusOr<int> Notify(Invocation& invocation) {

@@ -45,6 +45,17 @@ def test_a_lost_agents_work_moves_and_counts_once(project, fleet, fault):
         assert project.json("show", sweep).passes == (40, 40)
 
 
+def test_an_interrupt_ends_a_call_that_gets_no_answer(project, fleet):
+    fleet.coordinator.send_signal(signal.SIGSTOP)
+    try:
+        client = project.start("list")
+        time.sleep(1)
+        client.send_signal(signal.SIGINT)
+        assert project.finish(client, 15).returncode == 130
+    finally:
+        fleet.coordinator.send_signal(signal.SIGCONT)
+
+
 def test_a_watcher_and_a_secret_outlast_a_killed_coordinator(project, fleet):
     fleet.agent("one")
     ticks = fleet.shared / "ticks"

@@ -262,7 +262,8 @@ def test_removing_a_schedule_stops_its_night(project, fleet, schedule):
     schedule.add("gate", *NEVER)
     project.json("schedule run", "n", *schedule.owner)
     (sweep,) = eventually(lambda: fleet.status()["queue"])
-    assert project.run("schedule", "remove", "n", *schedule.owner).returncode == 0
+    removed = project.json("schedule remove", "n", *schedule.owner)
+    assert (removed.status, len(removed["schedules"])) == (0, 1)
     eventually(lambda: not fleet.status()["queue"])
     assert project.json("list")["sweeps"][0]["summary"]["state"] == "cancelled"
     assert project.json("schedule list")["schedules"] == []

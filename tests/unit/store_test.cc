@@ -73,9 +73,10 @@ TEST_F(StoreTest, NewerFormatIsRefusedUntouched) {
   std::string file = *ReadFile(Database::FileIn(data()));
   file[63] = 99;  // The low byte of user_version.
   ASSERT_TRUE(ReplaceFile(Database::FileIn(data()), file).ok());
+  const std::string before = AllBytes();
   EXPECT_THAT(Store::Open(data()).status().ToString(),
               HasSubstr("a newer reprise"));
-  EXPECT_EQ(AllBytes(), file);
+  EXPECT_EQ(AllBytes(), before);
 }
 
 TEST_F(StoreTest, OpeningAndReadingWaitForNoWriter) {
