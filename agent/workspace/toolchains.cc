@@ -23,9 +23,12 @@ constexpr Installation kInstallations[] = {
     {"java", "lib/modules", ""},
     {"mvn", "bin/m2.conf", ""},
     {"node", "lib/node_modules", "lib/node_modules"},
+    {"python3", "bin/python3-config", "lib"},
+    {"python3", "pyvenv.cfg", ""},
     {"rustc", "lib/rustlib", "lib"},
     {"cmake", "conda-meta", ""},
     {"node", "conda-meta", ""},
+    {"python3", "conda-meta", ""},
     {"rustc", "conda-meta", ""},
 };
 
@@ -52,10 +55,14 @@ const std::vector<Path>& ToolchainFolders() {
   static const std::vector<Path> kFolders = [] {
     std::vector<Path> folders = {RustupHome()};
     for (const auto& [program, mark, folder] : kInstallations) {
-      const Path prefix =
-          RealPath(program, GetEnv("PATH")).parent_path().parent_path();
-      if (prefix.has_relative_path() && Exists(prefix / mark))
-        folders.push_back(prefix / folder);
+      // A virtual environment's Python is a link to another installation's.
+      for (const Path& file :
+           {FindProgram(program, GetEnv("PATH"), "/").value_or(""),
+            RealPath(program, GetEnv("PATH"))}) {
+        const Path prefix = file.parent_path().parent_path();
+        if (prefix.has_relative_path() && Exists(prefix / mark))
+          folders.push_back(prefix / folder);
+      }
     }
     return folders;
   }();

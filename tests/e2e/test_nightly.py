@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import threading
+import venv
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -137,6 +138,18 @@ def test_a_schedule_fires_through_restarts_and_makes_up_one_night(project, fleet
     # A clock that was years ahead is put right.
     set_clock("2030-01-01 00:00:00")
     eventually(lambda: schedule.entry()["next"] == "2030-01-02T02:30:00+09:00")
+
+
+def test_a_command_can_use_the_python_in_the_home_of_the_agents_owner(project, fleet, schedule,
+                                                                      tmp_path):
+    home = tmp_path / "owner"
+    venv.create(home / "env", symlinks=True)
+    (next(home.glob("env/lib/*/site-packages")) / "installed.py").touch()
+    (home / "secret").touch()
+    fleet.agent("one", env={"HOME": str(home), "PATH": f"{home}/env/bin:{os.environ['PATH']}"})
+    project.commit({"run.sh": f"python3 -c 'import installed' && ! cat {home}/secret"})
+    schedule.add("gate", *NEVER, "--runs", 2, "--", "sh", "run.sh")
+    assert changes(schedule.night()) == []
 
 
 def test_a_webhook_hears_of_changes_only_with_the_commit_and_cause(project, fleet, schedule,
