@@ -37,8 +37,9 @@ absl::Status StoreError(const std::string& file, absl::string_view cause) {
 // its machine.
 absl::StatusOr<Fd> ClaimForThisMachine(const Path& store) {
   const Path file = store.string() + "-machine";
-  ASSIGN_OR_RETURN(const std::string boot,
-                   ReadFile("/proc/sys/kernel/random/boot_id"));
+  const std::string boot =
+      ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
+  if (boot.empty()) return Fd();  // A root without /proc.
   Fd claim(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (claim.get() < 0) return SystemError("open " + file.string());
   if (flock(claim.get(), LOCK_EX | LOCK_NB) == 0)
