@@ -235,13 +235,43 @@ class Inquiry {
     return false;
   }
 
+  // Names the effect of running `after` others in one process. Their draws move
+  // the test's random numbers, so where those matter the outcome must change
+  // under every seed.
+  bool NameSharing(const std::string& factor, const Finding& finding,
+                   const std::vector<uint32_t>& after,
+                   const std::string& condition) {
+    pb::Trial trial = experiment_.Variant(factor + "-seeds");
+    trial.mutable_after()->Add(after.begin(), after.end());
+    trial.set_random_seed(pb::Trial::VARIED);
+    trial.set_exclusive(exclusive_);
+    for (uint32_t rounds = 0; rounds < runs_ && Named("random");) {
+      rounds = std::min(runs_, 2 * rounds + kChanceRuns);
+      const auto differing =
+          experiment_.Differing(trial, rounds, Experiment::Change::kOutcome);
+      if (!differing) return false;
+      if (differing->size() == rounds) continue;
+      Clear(factor, 0, "its effect cannot be told from that of the seed");
+      return true;
+    }
+    Name(factor, finding, condition, experiment_.usual());
+    return true;
+  }
+
   bool Repeat() {
     if (!CanShare("repeat")) return true;
     pb::Trial trial = experiment_.Variant("repeat");
     trial.add_after(test_);
     trial.set_exclusive(exclusive_);
-    return Try("repeat", trial, kPlainRuns,
-               "when it runs a second time in one process");
+    const std::optional<Finding> finding =
+        experiment_.Confirm(trial, kPlainRuns);
+    if (!finding) return false;
+    if (finding->shown) {
+      return NameSharing("repeat", *finding, {test_},
+                         "when it runs a second time in one process");
+    }
+    Clear("repeat", finding->counts.runs());
+    return true;
   }
 
   bool Order() {
@@ -257,14 +287,14 @@ class Inquiry {
       return true;
     }
     const std::vector<uint32_t>& tests = pollution->tests;
-    Name("order", pollution->finding,
-         absl::StrCat("after ", NamesOf(tests),
-                      tests.size() > 1 ? " together"
-                      : tests.front() < test_
-                          ? ", which usually runs before it,"
-                          : ", which usually runs after it,"),
-         experiment_.usual());
-    if (!pollution->others.empty())
+    if (!NameSharing("order", pollution->finding, tests,
+                     absl::StrCat("after ", NamesOf(tests),
+                                  tests.size() > 1 ? " together"
+                                  : tests.front() < test_
+                                      ? ", which usually runs before it,"
+                                      : ", which usually runs after it,")))
+      return false;
+    if (Named("order") && !pollution->others.empty())
       absl::StrAppend(out.mutable_causes()->rbegin()->mutable_detail(),
                       "; it also differs after ", NamesOf(pollution->others));
     return true;

@@ -35,10 +35,11 @@ def test_the_factors_are_named_with_commands_that_reproduce_them(project, found,
         assert done.returncode == ("fails" in cause["detail"]), done.stderr
 
 
-@pytest.mark.parametrize("seed", [2, 3])
-def test_the_control_repeats_a_run_that_passed(project, seed):
-    project.commit({"test_it.py": "import random\n"
-                                  "def test_it(): assert random.Random().random() < 0.4"})
+@pytest.mark.parametrize("seed, draw", [(2, "Random().random"), (4, "Random().random"),
+                                        (3, "random")])
+def test_the_control_passes_and_other_draws_are_no_cause(project, seed, draw):
+    project.commit({"test_it.py": f"import random\ndef test_other(): random.{draw}()\n"
+                                  f"def test_it(): assert random.{draw}() < 0.4"})
     report = project.json("explain", "test_it.py::test_it", "--runs", 12, "--seed", seed)
     assert (report["usual"], factors(report)) == ("passes", ["random"])
 

@@ -21,6 +21,11 @@ SUITES = {
             """,
         "test_other.py": "import shared\ndef test_passes_unstubbed(): assert shared.VALUE",
         "shared.py": "VALUE = 1",
+        "test_draws.py": """
+            from random import random
+            AT_IMPORT = {random() for _ in range(9)}
+            def test_passes_new_numbers(): assert not AT_IMPORT & {random() for _ in range(9)}
+            """,
     },
     "hazards": {
         "test_thread.py": """

@@ -102,19 +102,20 @@ class Dice:
     """Seeds `random` for each step of a run, unless the project has seeded it itself."""
 
     def __init__(self) -> None:
-        self._table: Any = None
+        self._seed = 0
         self._kept: Any = None
 
     def before_fork(self) -> None:
-        # Draws move a position in the table; only seeding, or many draws, replace it.
-        state = random.getstate()
-        self._kept = state if state[1][:-1] != self._table else None
+        # Draws move a position in the table. Only seeding, the first draw or many replace it.
+        state, twin = random.getstate(), random.Random(self._seed)
+        undrawn = state == twin.getstate()
+        twin.random()
+        self._kept = None if undrawn or state[1][:-1] == twin.getstate()[1][:-1] else state
 
-    def seed(self, seed: int, *, last: bool = False) -> None:
+    def seed(self, seed: int, *, for_test: bool = False) -> None:
         if self._kept:
             random.setstate(self._kept)
             return
-        random.seed(seed)
-        if not last:
-            random.random()
-            self._table = random.getstate()[1][:-1]
+        # Imports get other numbers than the test, though a fresh run has one seed for both.
+        self._seed = seed if for_test else seed + (1 << 32)
+        random.seed(self._seed)

@@ -197,7 +197,7 @@ class Driver:
                 self.finish()
         else:
             self.dice.before_fork()
-            self.dice.seed(self.request.get("seed", 0), last=True)
+            self.dice.seed(self.request.get("seed", 0), for_test=True)
         items[:] = found = self.choose(config, names)
         yield
         self.end_if_none(items, found)
@@ -233,7 +233,7 @@ class Driver:
 
     def fork_for_requests(self) -> bool:
         """True in a child that has a new request; False here, once there are no more."""
-        last = self.request["action"] == "COLLECT"
+        of_tests = self.request["action"] == "COLLECT"
         hazard = "a part of its file cannot be collected" if self.uncollected else self.hazard
         self.recorder.end_step()
         imported = self.recorder.take()
@@ -252,7 +252,7 @@ class Driver:
             atexit._clear()
         os.setpgid(0, 0)
         os.chdir(directory)  # Cleaning up after the last run may have replaced it.
-        self.dice.seed(request.get("seed", 0), last=last)
+        self.dice.seed(request.get("seed", 0), for_test=of_tests)
         return True
 
     def answer(self, **fields: Any) -> None:

@@ -43,7 +43,7 @@ class SequenceDriver(Driver):
                 break
             # As in a process of its own, unless a test or an import has seeded `random`.
             self.dice.before_fork()
-            self.dice.seed(seed)
+            self.dice.seed(seed, for_test=True)
             self.outcome.reset()
             chosen = [item for item in found if item in self.selected]
             try:
