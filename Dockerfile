@@ -1,13 +1,7 @@
-FROM debian:12 AS build
-WORKDIR /source
-COPY scripts/install-packages scripts/
-RUN scripts/install-packages build
-COPY . .
-RUN scripts/build packages
-
+# Run `scripts/build packages` first.
 # Add your projects' toolchains here, or in an image that starts from this one.
 FROM debian:12-slim
-COPY --from=build /source/build/packages/*.deb /tmp/
+COPY build/packages/*.deb /tmp/
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends /tmp/*.deb ca-certificates openssh-client \

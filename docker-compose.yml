@@ -1,5 +1,6 @@
 # A coordinator with its dashboard, and agents. See docs/fleet.md.
 #
+#   scripts/build packages
 #   docker compose up --detach --scale agent=4
 #   docker compose exec -T coordinator reprise token create --role submit | reprise login
 name: reprise

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -117,15 +118,14 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
   app.get_formatter()->column_width(26);
   std::map<std::string, CLI::App*> apps = {{"", &app}};
   for (const Verb& verb : verbs) {
-    invocation.all_settings.insert(invocation.all_settings.end(),
-                                   verb.settings.begin(), verb.settings.end());
+    invocation.all_settings.append_range(verb.settings);
     const size_t space = verb.name.rfind(' ');
     CLI::App* parent =
         apps.at(space == std::string::npos ? "" : verb.name.substr(0, space));
     const std::string word = verb.name.substr(space + 1);
     apps[verb.name] = parent->add_subcommand(word, verb.summary);
     // Describing them all would be a third of the start-up time.
-    if (std::ranges::count(arguments, word) > 0)
+    if (std::ranges::contains(arguments, word))
       Describe(verb, *apps[verb.name]);
   }
   SplitEmptyValues(invocation.all_settings, arguments);
@@ -151,7 +151,7 @@ int Dispatch(std::span<const Verb> verbs, std::vector<std::string> arguments) {
     const std::vector<std::string> extra = app.remaining(/*recurse=*/true);
     std::string what = error.what();
     if (error.get_exit_code() ==
-            static_cast<int>(CLI::ExitCodes::ExtrasError) &&
+            std::to_underlying(CLI::ExitCodes::ExtrasError) &&
         !extra.empty()) {
       what = absl::StrCat(extra.front().starts_with('-') ? "unknown flag "
                           : chosen && chosen->run        ? "unexpected word "

@@ -28,7 +28,7 @@ std::vector<Verb> AllVerbs() {
         {LoginVerb()},
         FleetVerbs(),
         ScheduleVerbs()}) {
-    verbs.insert(verbs.end(), group.begin(), group.end());
+    verbs.append_range(group);
   }
   std::ranges::move(ManualVerbs(verbs), std::back_inserter(verbs));
   return verbs;

@@ -41,7 +41,7 @@ absl::StatusOr<std::vector<Target>> Targets(const Settings& settings) {
     const auto [name, file] = std::pair<std::string, std::string>(
         absl::StrSplit(value, absl::MaxSplits('=', 1)));
     const std::string format = absl::AsciiStrToLower(name);
-    if (std::ranges::count(known, format) == 0) {
+    if (!std::ranges::contains(known, format)) {
       return settings.Refuse("format",
                              absl::StrCat("'", name, "' is not one of ",
                                           absl::StrJoin(known, ", ")));

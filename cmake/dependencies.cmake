@@ -11,7 +11,11 @@ if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)  # Boost.Process was headers alone 
   find_package(Boost CONFIG REQUIRED COMPONENTS process)
 endif()
 find_package(SQLite3 REQUIRED)
+cmake_diagnostic(PUSH)
+cmake_diagnostic(DEMOTE CMD_AUTHOR IGNORE)  # Debian's file names a deprecated target.
 find_package(SQLiteCpp CONFIG REQUIRED)
+cmake_diagnostic(POP)
+set_property(TARGET SQLiteCpp PROPERTY INTERFACE_LINK_LIBRARIES SQLite3::SQLite3)
 find_package(OpenSSL REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)

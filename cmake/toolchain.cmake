@@ -1,6 +1,9 @@
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "reprise needs GCC 16, and ${CMAKE_CXX_COMPILER} is "
+    "${CMAKE_CXX_COMPILER_VERSION}. Name a newer one with CXX and CC, and use a new build folder.")
+endif()
 add_compile_options(-pthread -Wall -Wextra -Wno-missing-field-initializers)
-# GCC 12 reports overlaps in std::string concatenation that cannot happen.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options(-Wno-cpp)  # Debian's Abseil includes <ciso646>.
 
 set(REPRISE_SANITIZE "" CACHE STRING "Sanitizers to build with")
 if(REPRISE_SANITIZE)
@@ -16,7 +19,7 @@ if(CCACHE)
 endif()
 
 find_program(MOLD mold)
-if(MOLD AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12.1)
+if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 add_link_options(LINKER:--as-needed)

@@ -3,7 +3,3 @@ reprise_library(reprise_common ${sources})
 target_link_libraries(reprise_common
   PUBLIC reprise_proto OpenSSL::Crypto PkgConfig::RE2 pugixml::pugixml
   PRIVATE Boost::filesystem PkgConfig::GIT2 tomlplusplus::tomlplusplus)
-
-# GCC 12 misjudges the bounds of a list inside Boost.Process.
-set_source_files_properties(process/process.cc PROPERTIES
-  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow>")

@@ -8,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc engine/*.cc nightly/*.cc services/*.cc 
 reprise_library(reprise_coordinator ${sources})
 target_link_libraries(reprise_coordinator
   PUBLIC reprise_common reprise_scheduler reprise_verdicts
-  PRIVATE PkgConfig::HTTPLIB SQLiteCpp SQLite::SQLite3)
+  PRIVATE PkgConfig::HTTPLIB SQLiteCpp SQLite3::SQLite3)
 
 file(GLOB sql CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} store/*.sql)
 reprise_embed(reprise_coordinator SqlFiles ${sql})

@@ -61,7 +61,7 @@ bool KillDescendants(const std::function<bool(pid_t)>& spare) {
 }
 
 void SignalChildrenOf(pid_t parent, int signal) {
-  if (parent != getpid() && std::ranges::count(Descendants(), parent) == 0)
+  if (parent != getpid() && !std::ranges::contains(Descendants(), parent))
     return;
   for (const pid_t child : Children(parent, absl::StrCat(parent)))
     kill(child, signal);

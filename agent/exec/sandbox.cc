@@ -74,7 +74,7 @@ class Rules {
  private:
   // Landlock cannot deny, so a folder above a hidden one is granted piecemeal.
   void GrantAround(const Path& path, uint64_t rights) {
-    if (std::ranges::count(hidden_, path) > 0) return;
+    if (std::ranges::contains(hidden_, path)) return;
     if (std::ranges::any_of(hidden_, [&](const Path& hidden) {
           return !hidden.empty() && IsWithin(hidden.string(), path.string());
         })) {

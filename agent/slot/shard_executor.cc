@@ -57,8 +57,7 @@ std::vector<uint32_t> OrderOfArms(const pb::Test& test, uint32_t round) {
 std::set<uint32_t> ArmsOf(const pb::Shard& shard,
                           const pb::Execution& execution) {
   std::set<uint32_t> arms;
-  for (const pb::Test& test : shard.tests())
-    arms.insert(test.arms().begin(), test.arms().end());
+  for (const pb::Test& test : shard.tests()) arms.insert_range(test.arms());
   for (int arm = 0; shard.tests().empty() && arm < execution.arms_size();
        ++arm) {
     if (!execution.arms(arm).probe()) arms.insert(arm);
@@ -225,7 +224,7 @@ absl::Status ShardExecutor::RunShuffled(const pb::Shard& shard, Arms arms,
     const uint32_t arm = arms[(turn + number) % arms.size()];
     std::vector<pb::Test> tests;
     for (const auto& [key, test] : order) {
-      if (std::ranges::count(test->arms(), arm) > 0) tests.push_back(*test);
+      if (std::ranges::contains(test->arms(), arm)) tests.push_back(*test);
     }
     ASSIGN_OR_RETURN(std::vector<pb::Run> runs, RunTogether(tests, arm));
     for (size_t i = 0; i < tests.size(); ++i) {

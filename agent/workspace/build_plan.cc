@@ -43,8 +43,7 @@ absl::StatusOr<BuildPlan> PlanBuild(const Context& context,
         absl::StrCat(number),
         suite.directory(),
         is_built ? "built" : absl::StrJoin(SuiteWords(suite, "scope"), "\n")};
-    words.insert(words.end(), suite.arguments().begin(),
-                 suite.arguments().end());
+    words.append_range(suite.arguments());
     steps.push_back(ShellLine(words));
     plan.tools += ToolchainKey(tools->second, environment);
     plan.fills_tree |= gtest;

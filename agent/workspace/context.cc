@@ -55,8 +55,7 @@ Environment Context::BaseEnvironment(const Path& home) const {
   if (const Path rustup = RustupHome(); IsFolder(rustup))
     environment["RUSTUP_HOME"] = rustup;
   std::vector<std::string> names = {"JAVA_HOME", "LOGNAME", "PATH", "USER"};
-  names.insert(names.end(), config.pass_environment().begin(),
-               config.pass_environment().end());
+  names.append_range(config.pass_environment());
   for (const std::string& name : names) {
     if (own.contains(name)) environment[name] = own.at(name);
   }
@@ -91,19 +90,16 @@ absl::Status Context::CheckBlame(int exit_status,
 absl::StatusOr<Fd> Context::Sandbox(Grants grants) const {
   if (!config.confined()) return Fd();
   grants.read.insert(grants.read.end(), {support, store.folder()});
-  std::ranges::copy(ToolchainFolders(), std::back_inserter(grants.read));
-  grants.read.insert(grants.read.end(), config.allow_read().begin(),
-                     config.allow_read().end());
-  grants.write.insert(grants.write.end(), config.allow_write().begin(),
-                      config.allow_write().end());
+  grants.read.append_range(ToolchainFolders());
+  grants.read.append_range(config.allow_read());
+  grants.write.append_range(config.allow_write());
   grants.hidden = {GetEnv("HOME"), ScratchRootPath()};
   if (const passwd* user = getpwuid(getuid()))
     grants.hidden.emplace_back(user->pw_dir);
   std::erase_if(grants.hidden,
                 [&](const Path& path) { return IsOpened(config, path); });
   grants.hidden.emplace_back(config.data());
-  grants.hidden.insert(grants.hidden.end(), config.hidden().begin(),
-                       config.hidden().end());
+  grants.hidden.append_range(config.hidden());
   return MakeSandbox(grants);
 }
 

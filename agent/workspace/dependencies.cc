@@ -57,7 +57,7 @@ class Packages {
                          ignored);
     const Path inside = real.lexically_relative(origin_);
     if (IsWithin(real.string(), origin_.string()) &&
-        std::ranges::count(inside, kModules) == 0) {
+        !std::ranges::contains(inside, kModules)) {
       links_[place] = inside.lexically_relative(place.parent_path());
       own_.insert(name);
     } else {
@@ -101,7 +101,7 @@ absl::Status Dependencies::Add(const Path& origin,
   if (packages.AnyImportsTheProject()) {
     copies_.merge(modules);
   } else {
-    links_.insert(packages.links().begin(), packages.links().end());
+    links_.insert_range(packages.links());
   }
   return absl::OkStatus();
 }

@@ -66,8 +66,7 @@ class Maker {
     launch.environment["PWD"] = tree();
     launch.environment["REPRISE_PRODUCTS"] = products();
     launch.environment.erase("PYTHONPATH");
-    launch.environment.insert(downloads.variables.begin(),
-                              downloads.variables.end());
+    launch.environment.insert_range(downloads.variables);
     context_.AddNamedVariables(launch.environment);
     if (recipe_.python) {
       Activate({.executable = venv() / "bin/python"}, launch.environment);

@@ -36,15 +36,14 @@ bool IsInstalled(const Path& python, const pb::SlotConfig& config) {
   }
   std::vector<std::string> writable = {config.data(), "/dev", "/proc",
                                        ScratchRootPath()};
-  writable.insert(writable.end(), config.allow_write().begin(),
-                  config.allow_write().end());
+  writable.append_range(config.allow_write());
   for (const Path& start : {program, folder}) {
     for (Path path = start; path != path.root_path();
          path = path.parent_path()) {
       struct stat info{};
       if (stat(path.c_str(), &info) != 0 ||
           (info.st_uid != 0 && info.st_uid != getuid()) ||
-          std::ranges::count(writable, path.string()) > 0) {
+          std::ranges::contains(writable, path.string())) {
         return false;
       }
     }

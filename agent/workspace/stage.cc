@@ -25,8 +25,7 @@ absl::StatusOr<std::unique_ptr<Stage>> Stage::Prepare(
   stage->python_ = python;
   if (python) {
     stage->readable_ = python->prefixes;
-    stage->readable_.insert(stage->readable_.end(), python->sites.begin(),
-                            python->sites.end());
+    stage->readable_.append_range(python->sites);
   }
   ASSIGN_OR_RETURN(Worktree::Content content, stage->MakeContent());
   if (stage->build_failure_) return stage;
@@ -181,7 +180,7 @@ std::string Stage::Relocate(const std::string& path) const {
 }
 
 void Stage::AddGrants(Grants& grants) const {
-  grants.read.insert(grants.read.end(), readable_.begin(), readable_.end());
+  grants.read.append_range(readable_);
   grants.write.insert(grants.write.end(), {root(), temp(), cache(), derived()});
   grants.list.push_back(root().parent_path());
 }

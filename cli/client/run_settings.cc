@@ -169,7 +169,7 @@ std::vector<Setting> RunSettingsWithout(
     std::initializer_list<absl::string_view> names) {
   std::vector<Setting> settings = RunSettings();
   std::erase_if(settings, [&](const Setting& it) {
-    return std::ranges::count(names, it.name) > 0;
+    return std::ranges::contains(names, it.name);
   });
   return settings;
 }
@@ -184,7 +184,7 @@ std::vector<Setting> SweepSettings() {
       {"rule-out", kValue, "PERCENT",
        "Run until a failure rate this high is excluded", true},
   };
-  std::ranges::copy(RunSettings(), std::back_inserter(settings));
+  settings.append_range(RunSettings());
   return settings;
 }
 

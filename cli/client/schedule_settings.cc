@@ -122,7 +122,7 @@ std::vector<Setting> ScheduleSettings() {
       {"patience", kValue, "TIME", "Give a night up if no agent takes it [1h]"},
       {"submodules", kList, "URL",
        "Allow submodules from here, or all under URL/*; repeatable"}};
-  std::ranges::copy(ListenerSettings(), std::back_inserter(settings));
+  settings.append_range(ListenerSettings());
   for (const auto& [name, setting] : AllPassedOn()) settings.push_back(setting);
   return settings;
 }

@@ -150,7 +150,7 @@ Verb AgentVerb() {
       {"name", kValue, "NAME", "For reports [the host's name]"},
       {"until", kValue, "ID", "End once this sweep has ended"},
       kLogFormat};
-  std::ranges::copy(AgentSettings(), std::back_inserter(settings));
+  settings.append_range(AgentSettings());
   settings.push_back(
       {"stdio", kSwitch, "",
        "For --ssh: serve the command at the other end of stdin and stdout"});

@@ -36,7 +36,7 @@ Verb CheckVerb() {
   std::vector<Setting> settings = ComparisonSettings();
   settings.push_back({"hits-block", Setting::kSwitch, "",
                       "Let the scan's hits block by themselves", true});
-  std::ranges::copy(ScanSettings(), std::back_inserter(settings));
+  settings.append_range(ScanSettings());
   return {.name = "check",
           .summary =
               "Before a merge: scan the change, sweep the tests that it "

@@ -203,7 +203,7 @@ absl::StatusOr<int> Examine(Invocation& invocation) {
   Add(checkup, "confinement", CheckConfinement(), lends);
   ASSIGN_OR_RETURN(const bool json, WantsJson(invocation.settings));
   RETURN_IF_ERROR(Print(json ? ToJson(checkup) : Text(checkup)).status());
-  return std::ranges::count(checkup.checks(), Check::failed, &Check::state) > 0
+  return std::ranges::contains(checkup.checks(), Check::failed, &Check::state)
              ? kExitBlocked
              : kExitClean;
 }

@@ -57,8 +57,8 @@ absl::StatusOr<int> Explain(Invocation& invocation) {
   // Local runs inherit it anyway. This way the report can say so.
   if (const std::string seed = GetEnv("PYTHONHASHSEED");
       !seed.empty() &&
-      std::ranges::count(execution.environment(), "PYTHONHASHSEED",
-                         &pb::Variable::name) == 0) {
+      !std::ranges::contains(execution.environment(), "PYTHONHASHSEED",
+                             &pb::Variable::name)) {
     pb::Variable& variable = *execution.add_environment();
     variable.set_name("PYTHONHASHSEED");
     variable.set_value(seed);

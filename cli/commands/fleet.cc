@@ -109,7 +109,7 @@ std::vector<Verb> FleetVerbs() {
   up.push_back({"count", kValue, "N", "How many jobs or pods [1]"});
   up.push_back(
       {"image", kValue, "IMAGE", "For --kubernetes: one that holds reprise"});
-  std::ranges::copy(AgentSettings(), std::back_inserter(up));
+  up.append_range(AgentSettings());
   return {
       {.name = "fleet",
        .summary = "Look at the fleet, and start or stop its agents"},

@@ -73,7 +73,7 @@ absl::StatusOr<int> Surface(Invocation& invocation) {
           const auto paths,
           repository.GitList({"ls-files", "-z", "--others", "--ignored",
                               "--exclude-standard", "--directory"}));
-      ignored.insert(paths.begin(), paths.end());
+      ignored.insert_range(paths);
     }
   }
   ASSIGN_OR_RETURN(const auto files,

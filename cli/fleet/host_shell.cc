@@ -63,8 +63,7 @@ absl::StatusOr<std::vector<std::string>> ParseHosts(
                        "give HOST, USER@HOST or ssh://USER@HOST:PORT; other "
                        "options go in ~/.ssh/config");
       }
-      if (std::ranges::count(hosts, host) == 0)
-        hosts.push_back(std::move(host));
+      if (!std::ranges::contains(hosts, host)) hosts.push_back(std::move(host));
     }
   }
   if (hosts.empty())
@@ -77,7 +76,7 @@ std::vector<std::string> SshCommand(const std::string& host, bool may_ask,
   // The first value of an option wins. The host gets neither the user's keys
   // and display nor any forwarded port, and no master process stays behind.
   std::vector<std::string> command = {"ssh"};
-  command.insert(command.end(), options.begin(), options.end());
+  command.append_range(options);
   command.insert(command.end(),
                  {"-Tax", "-oClearAllForwardings=yes", "-oControlMaster=no",
                   "-oRemoteCommand=none", "-oConnectTimeout=20",
@@ -197,7 +196,7 @@ absl::StatusOr<std::string> HostShell::ReadLine() {
 
 absl::StatusOr<std::string> HostShell::Answer() {
   std::vector<std::string> call = {"main", Platform(), BundleKey()};
-  call.insert(call.end(), task_.arguments.begin(), task_.arguments.end());
+  call.append_range(task_.arguments);
   // Nothing more is sent until the script asks, since a shell reads ahead.
   RETURN_IF_ERROR(
       Send(absl::StrCat(Templates().at("host.sh"), ShellLine(call), "\n")));

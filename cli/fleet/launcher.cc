@@ -12,7 +12,7 @@ namespace reprise {
 absl::StatusOr<std::string> AskCluster(const AgentGroup& group,
                                        std::vector<std::string> words,
                                        absl::string_view input) {
-  words.insert(words.end(), group.options.begin(), group.options.end());
+  words.append_range(group.options);
   if (group.dry_run) {
     PrintNotice("Would run: " + ShellLine(words));
     return std::string(input);

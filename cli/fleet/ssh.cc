@@ -21,8 +21,7 @@ absl::StatusOr<int> OnEachHost(const AgentGroup& group,
         .shell = SshCommand(host, group.hosts.size() == 1, group.options),
         .arguments = {action, "fleet/" + group.name, "--name=" + host},
         .secret = group.join.ToString()};
-    task.arguments.insert(task.arguments.end(), group.flags.begin(),
-                          group.flags.end());
+    task.arguments.append_range(group.flags);
     if (!group.dry_run) {
       answers.push_back(
           std::async(std::launch::async, HostShell::Ask, std::move(task)));

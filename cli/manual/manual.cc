@@ -79,7 +79,7 @@ std::string Completions(std::span<const Verb> verbs,
                         std::span<const std::string> words) {
   const std::string& begun = words.back();
   const std::span<const std::string> before = words.first(words.size() - 1);
-  if (std::ranges::count(before, "--") > 0) return "";
+  if (std::ranges::contains(before, "--")) return "";
   std::string found;
   const auto offer = [&](absl::string_view word, absl::string_view help) {
     if (absl::StartsWith(word, begun))

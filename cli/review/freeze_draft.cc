@@ -101,10 +101,10 @@ absl::Status ReadFlags(const Settings& settings, pb::Freeze& freeze) {
   const std::vector<std::string> waives = absl::StrSplit(
       absl::StrJoin(settings.List("waives"), ","), ',', absl::SkipEmpty());
   for (const std::string& verdict : waives) {
-    if (std::ranges::count(kWaivable, verdict) == 0)
+    if (!std::ranges::contains(kWaivable, verdict))
       return settings.Refuse(
           "waives", "it is not one of " + absl::StrJoin(kWaivable, ", "));
-    if (std::ranges::count(freeze.waives(), verdict) == 0)
+    if (!std::ranges::contains(freeze.waives(), verdict))
       freeze.add_waives(verdict);
   }
   return absl::OkStatus();
@@ -135,7 +135,7 @@ absl::Status CompleteFreeze(const Settings& settings,
   const std::string& verdict = pb::Row::Verdict_Name(row->verdict());
   const bool about_time = verdict == "masked" || verdict == "slower";
   if (row->blocking() && !about_time &&
-      std::ranges::count(freeze.waives(), verdict) == 0) {
+      !std::ranges::contains(freeze.waives(), verdict)) {
     return Problem(
         "this freeze would lift nothing",
         absl::StrCat("the last sweep found ", row->test(), " ", verdict),

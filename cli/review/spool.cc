@@ -73,7 +73,7 @@ absl::StatusOr<bool> Spool::Survey(const std::string& name) {
       ASSIGN_OR_RETURN(const bool busy, Survey(text));
       if (busy) busy_.insert(name);
     } else if (line.front() == 'r') {
-      if (std::ranges::count(roots_, text) == 0) roots_.push_back(text);
+      if (!std::ranges::contains(roots_, text)) roots_.push_back(text);
     } else if (line.front() == 'i') {
       python_ = text;
     } else if (line.front() == 'd') {

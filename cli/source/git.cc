@@ -53,7 +53,7 @@ absl::StatusOr<std::string> DefaultBranch(const UserRepository& repository) {
       "for-each-ref",
       "--format=%(refname) "
       "%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"};
-  arguments.insert(arguments.end(), patterns.begin(), patterns.end());
+  arguments.append_range(patterns);
   ASSIGN_OR_RETURN(const std::string refs, repository.Git(arguments));
   for (const std::string& pattern : patterns) {
     for (const absl::string_view line : absl::StrSplit(refs, '\n')) {
@@ -148,8 +148,7 @@ void UserRepository::Divert(const Path& store, const Path& index) {
 absl::StatusOr<std::string> UserRepository::Git(
     const std::vector<std::string>& arguments, absl::string_view input) const {
   Command command{options_, root_, environment_};
-  command.arguments.insert(command.arguments.end(), arguments.begin(),
-                           arguments.end());
+  command.arguments.append_range(arguments);
   ASSIGN_OR_RETURN(Finished git, RunTool(command, input));
   if (git.status != 0) {
     return Problem(absl::StrCat("`git ", ShellLine(arguments), "` failed in ",

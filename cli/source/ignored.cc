@@ -113,7 +113,7 @@ absl::StatusOr<IgnoredFiles> FindIgnoredFiles(const UserRepository& repository,
   for (const std::string& path : rules.named) {
     std::vector<std::string> files;
     Walk(root, path, files);
-    found.along.insert(files.begin(), files.end());
+    found.along.insert_range(files);
   }
   return found;
 }

@@ -172,8 +172,8 @@ Words PipSteps(const Project& project) {
   // Only its build backend knows the dependencies of such a project.
   const bool opaque = !project.Name().empty() && files.empty() &&
                       (project.Values("project.name").empty() ||
-                       std::ranges::count(project.Values("project.dynamic"),
-                                          "dependencies") > 0);
+                       std::ranges::contains(project.Values("project.dynamic"),
+                                             "dependencies"));
   if (opaque) wanted.insert(wanted.end(), {"-e", ".[test,tests,testing]"});
   Words steps;
   if (!wanted.empty()) steps.push_back("pip install " + ShellLine(wanted));
@@ -273,7 +273,7 @@ std::string SetupInputs(const TreeFiles& tree, const std::string& shell,
   std::string line = shell;
   RE2::GlobalReplace(&line, R"(\bcd\s+('[^']*'|\S+))", "");
   Words pending = Mentioned(tree, line, "");
-  pending.insert(pending.end(), named.begin(), named.end());
+  pending.append_range(named);
   for (const auto& [path, entry] : tree.all()) {
     if (DefinesDependencies(path)) pending.push_back(path);
   }

@@ -27,7 +27,7 @@ std::vector<absl::string_view> SelectorsOf(absl::string_view test) {
 }
 
 bool Selects(absl::string_view selector, absl::string_view test) {
-  return std::ranges::count(SelectorsOf(test), selector) > 0;
+  return std::ranges::contains(SelectorsOf(test), selector);
 }
 
 bool Selection::Has(absl::string_view test) const {

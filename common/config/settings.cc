@@ -164,7 +164,7 @@ absl::StatusOr<uint64_t> Settings::Bytes(const std::string& name,
 absl::StatusOr<std::string> Settings::Choice(
     const std::string& name, const std::vector<std::string>& choices) const {
   std::string choice = absl::AsciiStrToLower(Text(name, choices.front()));
-  if (std::ranges::count(choices, choice) > 0) return choice;
+  if (std::ranges::contains(choices, choice)) return choice;
   return Refuse(name, absl::StrCat("'", Text(name), "' is not one of ",
                                    absl::StrJoin(choices, ", ")));
 }

@@ -28,7 +28,7 @@ inline void SetSuiteWords(pb::Suite& suite, const std::string& key,
 inline bool UsesRunner(const pb::Execution& execution,
                        const std::string& runner) {
   return execution.runner() == runner ||
-         std::ranges::count(execution.suites(), runner, &pb::Suite::runner) > 0;
+         std::ranges::contains(execution.suites(), runner, &pb::Suite::runner);
 }
 
 // Whether the tests may be Python's.

@@ -199,7 +199,7 @@ Finding RowFinding(const pb::Report& report, const pb::Row& row) {
   finding.row = &row;
   if (row.verdict() == pb::Row::ok) finding.level = Finding::kFine;
   if (row.verdict() == pb::Row::unsure &&
-      std::ranges::count(row.freeze().waives(), "unsure") == 0) {
+      !std::ranges::contains(row.freeze().waives(), "unsure")) {
     finding.level = Finding::kUnsure;
   }
   if (row.blocking()) finding.level = Finding::kBlocks;
@@ -235,7 +235,7 @@ std::vector<Finding> AllFindings(const pb::Report& report) {
   AddCauses(report, findings);
   const int status = report.summary().exit_status();
   const bool told =
-      std::ranges::count(findings, LevelOf(report), &Finding::level) > 0;
+      std::ranges::contains(findings, LevelOf(report), &Finding::level);
   if (status == kExitNoVerdict || (status != kExitClean && !told)) {
     findings.push_back(
         {LevelOf(report),

@@ -67,7 +67,7 @@ std::string Source(const pb::Schedule& schedule) {
 
 std::string Job(const pb::Schedule& schedule) {
   std::vector<std::string> words = {pb::Schedule::Kind_Name(schedule.kind())};
-  words.insert(words.end(), schedule.tests().begin(), schedule.tests().end());
+  words.append_range(schedule.tests());
   for (const pb::Schedule::Option& it : schedule.options()) {
     words.push_back((it.name().size() == 1 ? "-" : "--") + it.name());
     if (it.value() != "true") words.push_back(it.value());
@@ -75,8 +75,7 @@ std::string Job(const pb::Schedule& schedule) {
   if (schedule.bisect()) words.emplace_back("--bisect");
   if (schedule.explain()) words.emplace_back("--explain");
   if (!schedule.command().empty()) words.emplace_back("--");
-  words.insert(words.end(), schedule.command().begin(),
-               schedule.command().end());
+  words.append_range(schedule.command());
   return ShellLine(words);
 }
 

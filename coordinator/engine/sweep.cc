@@ -133,7 +133,7 @@ absl::StatusOr<std::vector<Strip>> Sweep::NextStage(
   if (past_costs_.empty()) RETURN_IF_ERROR(LoadCosts(costs));
   results_->surroundings.slots = slots_;
   const auto names = agents | std::views::keys;
-  results_->surroundings.agents.assign(names.begin(), names.end());
+  results_->surroundings.agents.assign_range(names);
   std::vector<Want> wants = strategy_->Plan(*results_);
   const uint32_t known = results_->tests_and_trials();
   for (Want& want : wants) {
@@ -206,8 +206,7 @@ absl::Status Sweep::AddListing(const pb::Listing& listing) {
     }
   }
   if (results_) return absl::OkStatus();
-  selectors_.insert(selectors_.end(), listing.further().begin(),
-                    listing.further().end());
+  selectors_.append_range(listing.further());
   listing_.MergeFrom(listing);
   return absl::OkStatus();
 }

@@ -76,13 +76,13 @@ absl::Status Nightly::Look() {
   for (auto place = workers_.begin(); place != workers_.end();) {
     auto& [id, worker] = *place;
     const bool removed =
-        std::ranges::count(all, id, &pb::StoredSchedule::id) == 0;
+        !std::ranges::contains(all, id, &pb::StoredSchedule::id);
     if (removed) {
       worker.thread = {};
       Launcher(services_.hub, *tokens_, {}, worker.began_with, {}).CancelAll();
     }
-    place = removed || std::ranges::count(done, id) > 0 ? workers_.erase(place)
-                                                        : std::next(place);
+    place = removed || std::ranges::contains(done, id) ? workers_.erase(place)
+                                                       : std::next(place);
   }
   for (const pb::StoredSchedule& record : all) {
     if (workers_.contains(record.id()) ||

@@ -74,7 +74,7 @@ Words Completed(Words words, const pb::Schedule& schedule, bool follow_up,
     std::ranges::transform(tests, std::back_inserter(words), TestWord);
   if (!schedule.command().empty()) {
     words.emplace_back("--");
-    std::ranges::copy(schedule.command(), std::back_inserter(words));
+    words.append_range(schedule.command());
   }
   return words;
 }

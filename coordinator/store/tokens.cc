@@ -33,7 +33,7 @@ bool IsLive(const pb::Token& token) {
 
 bool MaySee(const pb::Token& token, const std::string& project) {
   return token.projects().empty() ||
-         std::ranges::count(token.projects(), project) > 0;
+         std::ranges::contains(token.projects(), project);
 }
 
 std::string ScheduleTokenName(const std::string& schedule,

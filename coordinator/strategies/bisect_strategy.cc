@@ -62,7 +62,7 @@ class Search {
     out.set_test(results.test(test_).name());
     for (uint32_t commit = 0; commit <= bad_; ++commit) {
       const auto& parents = At(commit).parents();
-      commits_[commit].parents.assign(parents.begin(), parents.end());
+      commits_[commit].parents.assign_range(parents);
     }
     if (CompareEnds()) Narrow();
     for (uint32_t commit = 0; commit <= bad_; ++commit) {

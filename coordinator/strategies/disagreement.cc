@@ -74,7 +74,7 @@ std::optional<Disagreement> CompareAgents(const Results& results,
     if (runs.complete) cells[name] = runs.cells;
     // An agent that has left is not waited for.
     complete &= runs.complete ||
-                std::ranges::count(results.surroundings.agents, name) == 0;
+                !std::ranges::contains(results.surroundings.agents, name);
   }
   if (!complete) return std::nullopt;
   return cells.size() < 2 ? Disagreement() : Compare(cells);

@@ -110,8 +110,8 @@ class Inquiry {
   }
 
   bool Named(const std::string& factor) const {
-    return std::ranges::count(out.causes(), factor,
-                              &pb::Explanation::Cause::factor) > 0;
+    return std::ranges::contains(out.causes(), factor,
+                                 &pb::Explanation::Cause::factor);
   }
 
   void Clear(const std::string& factor, uint32_t runs,
@@ -170,8 +170,8 @@ class Inquiry {
   // Varies one seed until a run differs, and then holds it at that value.
   bool Seeds(bool hash) {
     const std::string factor = hash ? "hash-seed" : "random";
-    if (hash && std::ranges::count(spec_.execution().environment(),
-                                   "PYTHONHASHSEED", &pb::Variable::name) > 0) {
+    if (hash && std::ranges::contains(spec_.execution().environment(),
+                                      "PYTHONHASHSEED", &pb::Variable::name)) {
       Clear(factor, 0, "PYTHONHASHSEED is set");
       return true;
     }

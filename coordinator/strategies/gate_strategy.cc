@@ -84,7 +84,7 @@ class GateStrategy : public Strategy {
                                    results.rounds(place, purpose)));
     }
     if (found) return probes;
-    wants.insert(wants.end(), probes.begin(), probes.end());
+    wants.append_range(probes);
     return wants;
   }
 
@@ -111,9 +111,9 @@ class GateStrategy : public Strategy {
       return summary.set_exit_status(kExitNoVerdict);
     }
     if (summary.blocking() > 0) return summary.set_exit_status(kExitBlocked);
-    if (std::ranges::count(rows, pb::Row::unsure, &pb::Row::verdict) > 0)
+    if (std::ranges::contains(rows, pb::Row::unsure, &pb::Row::verdict))
       return summary.set_exit_status(kExitUnsure);
-    if (std::ranges::count(rows, pb::Row::ok, &pb::Row::verdict) > 0) return;
+    if (std::ranges::contains(rows, pb::Row::ok, &pb::Row::verdict)) return;
     summary.set_exit_status(kExitUnsure);
     report.add_notes("No test passed, so this is no evidence.");
   }
@@ -122,8 +122,8 @@ class GateStrategy : public Strategy {
   // The tests or trials that have the runs.
   std::ranges::iota_view<uint32_t, uint32_t> Places(
       const Results& results) const {
-    return {gate_.every_agent() ? results.tests() : 0,
-            results.tests_and_trials()};
+    return std::views::iota(gate_.every_agent() ? results.tests() : 0,
+                            results.tests_and_trials());
   }
 
   // A shell that does not find the program has not tested anything.

@@ -53,7 +53,7 @@ bool AgreeUnder(const std::vector<size_t>& rules,
 // No more rules than it takes.
 void ProposeFilters(const std::vector<std::string>& texts, Out& out) {
   std::vector<size_t> rules(std::size(kNoise));
-  std::iota(rules.begin(), rules.end(), 0);
+  std::ranges::iota(rules, 0);
   if (!AgreeUnder(rules, texts)) return;
   for (size_t rule = std::size(kNoise); rule-- > 0;) {
     std::vector<size_t> fewer = rules;
@@ -86,7 +86,7 @@ Out::Shape ShapeOf(std::span<const Group> groups,
   size_t memberships = 0;
   size_t runs = 0;
   for (const Group& group : groups) {
-    agents.insert(group.agents.begin(), group.agents.end());
+    agents.insert_range(group.agents);
     memberships += group.agents.size();
     runs += group.count;
   }

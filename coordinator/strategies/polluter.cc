@@ -32,8 +32,7 @@ constexpr size_t kMostOrders = 80;
 
 Tests Joined(std::initializer_list<Tests> parts) {
   Tests all;
-  for (const Tests& part : parts)
-    all.insert(all.end(), part.begin(), part.end());
+  for (const Tests& part : parts) all.append_range(part);
   return all;
 }
 
@@ -51,7 +50,7 @@ class Search {
   // Pairs of orders that between them hold every candidate, the nearest first.
   std::vector<std::pair<Tests, Tests>> Suspects() const {
     Tests others(results_.tests());
-    std::iota(others.begin(), others.end(), 0);
+    std::ranges::iota(others, 0);
     const Tests usual(others.begin(), others.begin() + victim_);
     std::erase(others, victim_);
     std::ranges::sort(others, Nearer{this});

@@ -96,7 +96,7 @@ std::string Objection(const pb::Freeze& freeze, const pb::Row& row) {
   const std::string& verdict = pb::Row::Verdict_Name(row.verdict());
   if (freeze.state() == pb::Freeze::expired)
     return "ended on " + freeze.expires();
-  if (!IsAboutTime(row) && std::ranges::count(freeze.waives(), verdict) == 0)
+  if (!IsAboutTime(row) && !std::ranges::contains(freeze.waives(), verdict))
     return "does not waive " + verdict;
   if (!freeze.has_max_p50_ratio()) return "";
   if (row.p50_ratio() > freeze.max_p50_ratio())

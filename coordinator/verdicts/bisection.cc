@@ -78,7 +78,7 @@ void NameCulprit(std::span<const Suspect> commits,
                  const std::vector<double>& chances, Belief& belief) {
   // An untestable commit goes with its child.
   std::vector<uint32_t> with(commits.size());
-  std::iota(with.begin(), with.end(), 0);
+  std::ranges::iota(with, 0);
   std::vector<double> shares(commits.size());
   for (size_t commit = commits.size(); commit-- > 1;) {
     shares[with[commit]] += chances[commit];

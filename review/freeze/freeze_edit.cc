@@ -62,7 +62,7 @@ void Replace(const pb::Freeze& old, const pb::Freeze& freeze, size_t end,
     if (RE2::PartialMatch(lines[at], R"(^\s+[^\s#])")) last = at;
   }
   for (const auto& field : FieldsOf(freeze)) {
-    if (std::ranges::count(before, field) > 0) continue;
+    if (std::ranges::contains(before, field)) continue;
     const RE2 pattern(
         "(?i)([ -]*" + field.first +
         R"(\s*:)\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?)(\s+#.*|))");

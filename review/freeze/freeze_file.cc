@@ -53,7 +53,7 @@ absl::StatusOr<Fields> FieldsIn(const YAML::Node& map, const Words& known,
     const YAML::Mark mark = item.first.Mark();
     if (key == "<<" && merged.empty()) {
       ASSIGN_OR_RETURN(merged, FieldsIn(item.second, known, merges + 1));
-    } else if (std::ranges::count(known, key) == 0) {
+    } else if (!std::ranges::contains(known, key)) {
       return Refuse(mark, "unknown key " + item.first.Scalar(), "use " + keys);
     } else if (!fields.emplace(key, Field{mark, item.second}).second) {
       return Refuse(mark, "duplicate key " + key,
@@ -92,8 +92,8 @@ absl::Status ReadWaives(const Field& field, pb::Freeze& freeze) {
   for (const std::string& word : words) {
     const std::string verdict =
         absl::AsciiStrToLower(absl::StripAsciiWhitespace(word));
-    if (std::ranges::count(kWaivable, verdict) == 0 ||
-        std::ranges::count(freeze.waives(), verdict) > 0) {
+    if (!std::ranges::contains(kWaivable, verdict) ||
+        std::ranges::contains(freeze.waives(), verdict)) {
       return Refuse(
           field.mark, "cannot waive '" + word + "'",
           "list, once each, any of " + absl::StrJoin(kWaivable, ", "));

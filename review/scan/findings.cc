@@ -240,7 +240,7 @@ void AddMentions(const FileChange& file, const Source& source,
     for (const auto& [word, rule] : kWords) {
       const size_t column = lower.find(std::string(word));
       if (column == std::string::npos) continue;
-      if (std::ranges::count(found, line.number(), &Finding::line) > 0 ||
+      if (std::ranges::contains(found, line.number(), &Finding::line) ||
           old_lines.contains(absl::StripAsciiWhitespace(text)))
         break;
       const size_t at = line.begin() + column;

@@ -82,7 +82,7 @@ class Pairer {
     absl::flat_hash_map<std::pair<absl::string_view, decltype(key(base_[0]))>,
                         Indexes>
         waiting;
-    if (std::ranges::count(pairs_.of_head, kUnpaired) == 0) return;
+    if (!std::ranges::contains(pairs_.of_head, kUnpaired)) return;
     for (size_t i = base_.size(); i-- > 0;) {
       if (pairs_.of_base[i] == kUnpaired)
         waiting[{base_[i].rule->name, key_in_base(base_[i])}].push_back(i);
@@ -175,7 +175,7 @@ class Pairer {
       }
       std::ranges::sort(best);
       best.resize(std::min(best.size(), kCandidatesKept));
-      edges.insert(edges.end(), best.begin(), best.end());
+      edges.append_range(best);
     }
     std::ranges::sort(edges);
     for (const auto& [cost, i, j] : edges) {
@@ -230,7 +230,7 @@ class Pairer {
     for (const uint32_t word : words) {
       if (word < holders.size() && holders[word].size() <= kRare &&
           found.size() < 4 * kRare)
-        found.insert(found.end(), holders[word].begin(), holders[word].end());
+        found.append_range(holders[word]);
     }
     std::ranges::sort(found);
     found.erase(std::unique(found.begin(), found.end()), found.end());

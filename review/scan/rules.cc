@@ -35,7 +35,7 @@ absl::Status Bad(const std::string& key, const TomlEntry& entry,
 absl::Status CheckChoice(const std::string& key, const TomlEntry& entry,
                          const Names& values, const Names& choices) {
   for (const std::string& value : values) {
-    if (std::ranges::count(choices, value) == 0)
+    if (!std::ranges::contains(choices, value))
       return Bad(key, entry,
                  absl::StrCat("'", value, "' is not one of ",
                               absl::StrJoin(choices, ", ")));
@@ -57,7 +57,7 @@ absl::Status CheckEntry(const std::string& key, const TomlEntry& entry) {
     return Bad(
         key, entry,
         takes_list ? "it must be a list of texts" : "it must be a single text");
-  if (entry.values.empty() || std::ranges::count(entry.values, "") > 0)
+  if (entry.values.empty() || std::ranges::contains(entry.values, ""))
     return Bad(key, entry, "it is empty");
   const Names values = Lowered(entry.values);
   if (key == "on") return CheckChoice(key, entry, values, {"added", "removed"});
@@ -156,7 +156,7 @@ bool Rule::IsOnOracle() const {
 bool Rule::AppliesTo(absl::string_view path, const Language& language) const {
   if (!files.empty() && !files.IsIn(path)) return false;
   if (!languages.empty())
-    return std::ranges::count(languages, language.name) > 0;
+    return std::ranges::contains(languages, language.name);
   return !files.empty() || language.Has(Language::kStrings);
 }
 

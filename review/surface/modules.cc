@@ -42,7 +42,7 @@ bool IsPackageFile(absl::string_view file) {
 void Meaning::Merge(const Meaning& other) {
   presence = std::max(presence, other.presence);
   opaque |= other.opaque;
-  places.insert(other.places.begin(), other.places.end());
+  places.insert_range(other.places);
 }
 
 absl::Status Modules::Load(const std::vector<std::string>& files) {
@@ -235,7 +235,7 @@ const std::pair<std::set<std::string>, bool>& Modules::Exports(
     whole &= !places.empty();
     for (const Place& place : places) {
       const auto other = Exports(place.file);
-      names.insert(other.first.begin(), other.first.end());
+      names.insert_range(other.first);
       whole &= other.second;
     }
   }

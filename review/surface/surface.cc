@@ -23,8 +23,7 @@ bool IsPrivate(const std::string& dotted) {
 bool HasBinding(const Outline& outline, const std::string& name,
                 Binding::Kind kind) {
   return outline.bindings.contains(name) &&
-         std::ranges::count(outline.bindings.at(name), kind, &Binding::kind) >
-             0;
+         std::ranges::contains(outline.bindings.at(name), kind, &Binding::kind);
 }
 
 // An import is a re-export if it says so; if it stands in __init__.py, and is
@@ -43,7 +42,7 @@ void AddNames(Modules& modules, const std::string& file, bool offered,
               std::set<std::string>& seen, std::set<std::string>& names) {
   if (!seen.insert(file).second) return;
   const std::set<std::string>& all = modules.AllOf(file);
-  names.insert(all.begin(), all.end());
+  names.insert_range(all);
   const bool whole = modules.HasWholeAll(file);
   const Outline& outline = modules.outline(file);
   for (const auto& [name, bindings] : outline.bindings) {
@@ -86,8 +85,8 @@ void AddMembers(Modules& modules, const Place& owner, std::set<Place> classes,
          it != bindings.end() && absl::StartsWith(it->first, prefix); ++it) {
       const std::string member = it->first.substr(prefix.size());
       if (member.front() == '_' || absl::StrContains(member, '.') ||
-          std::ranges::count(it->second, Binding::kOffered, &Binding::offer) ==
-              0)
+          !std::ranges::contains(it->second, Binding::kOffered,
+                                 &Binding::offer))
         continue;
       Symbol symbol{absl::StrCat(owner.name, ".", member)};
       const Place origin{place.file, it->first};

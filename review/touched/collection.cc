@@ -131,7 +131,7 @@ Collection::Collection(const Tree& tree,
   options_.try_emplace("");
   for (auto& [folder, options] : options_) {
     Words& added = options.values["addopts"];
-    added.insert(added.end(), arguments.begin(), arguments.end());
+    added.append_range(arguments);
     for (const char* option : {"--ignore", "--ignore-glob"}) {
       for (const std::string& pattern : ValuesOf(added, option))
         ignored_[folder].push_back(Normal(folder, pattern));
@@ -166,7 +166,7 @@ bool Collection::Collects(const std::string& path, bool has_doctests) const {
   if (!AnyMatches(options.Get("python_files", {"test_*.py", "*_test.py"}),
                   path) &&
       !(has_doctests &&
-        std::ranges::count(options.Get("addopts"), "--doctest-modules") > 0)) {
+        std::ranges::contains(options.Get("addopts"), "--doctest-modules"))) {
     return false;
   }
   const auto covers = [&](const std::string& it) { return Covers(it, path); };
@@ -178,8 +178,7 @@ bool Collection::Collects(const std::string& path, bool has_doctests) const {
   for (std::string folder = path; !folder.empty();) {
     folder = std::string(FolderOf(folder));
     if (folder.size() > root.size() &&
-        std::ranges::count(searched, folder) == 0 &&
-        AnyMatches(avoided, folder))
+        !std::ranges::contains(searched, folder) && AnyMatches(avoided, folder))
       return false;
     if (ignored_.contains(folder) &&
         std::ranges::any_of(ignored_.at(folder), covers))

@@ -181,8 +181,7 @@ std::vector<Edit::Test> TouchedTests(const Outline& base, const Outline& head,
     for (const std::string& test : reached) {
       Edit::Test& it = tests[test];
       it.name = test;
-      if (!gone)
-        it.lines.insert(it.lines.end(), part.lines.begin(), part.lines.end());
+      if (!gone) it.lines.append_range(part.lines);
       if (test == name) it.why = base.contains(name) ? "changed" : "new";
       if (it.why.empty()) it.why = "uses the changed " + name;
     }

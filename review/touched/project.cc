@@ -144,8 +144,7 @@ absl::StatusOr<Project> ReadProject(const Change& change,
     LinkTestsUnder(FolderOf(file), How::kRunsWith, node, project);
   }
   std::vector<std::string> roots = collection.Roots();
-  roots.insert(roots.end(), change.import_roots.begin(),
-               change.import_roots.end());
+  roots.append_range(change.import_roots);
   LinkReferences(referrers, roots, graph);
   for (Node node = 0; node < graph.files(); ++node) {
     if (NameOf(graph.path(node)) == "conftest.py")

@@ -125,8 +125,7 @@ absl::Status Load(const Path& program, const Shape& shape) {
     Command command{{program, "history", "--local", "--project=load"},
                     home.path()};
     command.environment["REPRISE_HOME"] = home.path();
-    command.arguments.insert(command.arguments.end(), words.begin(),
-                             words.end());
+    command.arguments.append_range(words);
     ASSIGN_OR_RETURN(const double seconds, SlowestOfFive(command));
     std::cout << absl::StrFormat("%4.0f ms  history %s\n", 1e3 * seconds,
                                  absl::StrJoin(words, " "));

@@ -24,7 +24,7 @@ class MixedFleet {
     std::lognormal_distribution<> seconds(std::log(0.2), 1);
     std::uniform_real_distribution<> slowness(0.5, 2);
     Strip all{.items = std::vector<uint32_t>(tests), .end_round = rounds};
-    std::iota(all.items.begin(), all.items.end(), 0);
+    std::ranges::iota(all.items, 0);
     while (seconds_.size() < tests) seconds_.push_back(seconds(random));
     for (AgentId agent = 1; agent <= kAgents; ++agent) {
       slowness_[agent] = slowness(random);

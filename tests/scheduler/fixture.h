@@ -53,7 +53,7 @@ class SchedulerTest : public ::testing::Test {
       now_ += std::chrono::seconds(1);
       for (const AgentId agent : alive_)
         scheduler_.Hear(now_, agent, std::nullopt);
-      std::ranges::copy(Decide(), std::back_inserter(all));
+      all.append_range(Decide());
     }
     return all;
   }

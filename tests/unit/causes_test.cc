@@ -92,7 +92,7 @@ Explained Explain(uint32_t tests, uint32_t victim, const Behave& behave,
 }
 
 bool Follows(const pb::Trial& trial, uint32_t test) {
-  return std::ranges::count(trial.after(), test) > 0;
+  return std::ranges::contains(trial.after(), test);
 }
 
 TEST(ExplainTest, FindsAPolluterAmongAThousandInThirtyOrders) {

@@ -181,8 +181,7 @@ class NodeHarness : public Harness {
                       std::back_inserter(words));
     if (!jest()) words.push_back(support_ / "reprise-vitest.mjs");
     words.push_back(script);
-    words.insert(words.end(), suite().arguments().begin(),
-                 suite().arguments().end());
+    words.append_range(suite().arguments());
     if (jest()) {
       words.insert(
           words.end(),

@@ -40,11 +40,13 @@ module.exports = class {
         outcome: spoilt ? "FAILED" : OUTCOMES[one.status] || "SKIPPED",
         message: spoilt ? error : one.failureMessages.join("\n"),
         retries: Math.max((one.invocations || 1) - 1, 0),
-        ...(this.times.get(one.fullName) || { seconds: (one.duration || 0) / 1e3, tickSeconds: 1e-3 }),
+        ...(this.times.get(one.fullName) ||
+          { seconds: (one.duration || 0) / 1e3, tickSeconds: 1e-3 }),
       });
     }
     if (error && result.testResults.length === 0) {
-      this.cases.push({ group, outcome: "FAILED", message: error.replace(/^.*failed to run.*\n/, "") });
+      const message = error.replace(/^.*failed to run.*\n/, "");
+      this.cases.push({ group, outcome: "FAILED", message });
     }
     this.began.clear();
     this.times.clear();

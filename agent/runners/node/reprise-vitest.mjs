@@ -49,7 +49,9 @@ class Reporter {
     for (const file of this.vitest.state.getFiles()) {
       const own = [...casesOf(file, file.filepath, [], messageOf(errors))];
       const message = messageOf(file.result?.errors);
-      if (own.length === 0 && message) own.push({ group: file.filepath, outcome: "FAILED", message });
+      if (own.length === 0 && message) {
+        own.push({ group: file.filepath, outcome: "FAILED", message });
+      }
       for (const one of own) cases.push(one);
     }
     write(cases);

@@ -53,7 +53,7 @@ std::optional<Reply> TakeReply(std::string& unread) {
 void Interpreters::BeginRound(uint32_t seed, Arms arms) {
   Kill();
   seed_ = seed;
-  arms_.assign(arms.begin(), arms.end());
+  arms_.assign_range(arms);
   std::erase_if(arms_, [&](uint32_t arm) {
     return !IsFolder(workspace_.stage(arm).directory());
   });

@@ -40,7 +40,7 @@ class Census {
 };
 
 Names Joined(Names first, const Names& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 
@@ -55,7 +55,7 @@ void Libraries::Note(Step step, const std::string& subject, uint32_t arm,
                      const pb::PytestReply& reply) {
   Seen& seen = seen_[{step, subject}];
   if (!seen.latest.contains(arm)) {
-    own_modules_.insert(reply.own_modules().begin(), reply.own_modules().end());
+    own_modules_.insert_range(reply.own_modules());
     Names all;
     Names free;
     for (const pb::PytestReply::Library& library : reply.libraries()) {
@@ -70,7 +70,7 @@ void Libraries::Note(Step step, const std::string& subject, uint32_t arm,
     seen.names.erase(std::ranges::mismatch(seen.names, free).in1,
                      seen.names.end());
   }
-  seen.latest[arm].assign(reply.libraries().begin(), reply.libraries().end());
+  seen.latest[arm].assign_range(reply.libraries());
 }
 
 // Null unless it has been seen in all of `arms`.
@@ -106,7 +106,7 @@ Libraries::Plan Libraries::PlanFor(
   for (const pb::Test* test : tests) {
     Group& file = files[test->file()];
     const std::set<uint32_t> arms(test->arms().begin(), test->arms().end());
-    file.arms.insert(arms.begin(), arms.end());
+    file.arms.insert_range(arms);
     const Seen* seen = Find(Step::kTest, test->name(), arms);
     file.known &= seen != nullptr && !excluded_.contains(test->file());
     file.whole &= file.known && seen->whole;
@@ -118,7 +118,7 @@ Libraries::Plan Libraries::PlanFor(
   for (const auto& [path, file] : files) {
     const std::string place(FolderOf(path));
     Group& folder = folders[place];
-    folder.arms.insert(file.arms.begin(), file.arms.end());
+    folder.arms.insert_range(file.arms);
     const Seen* session = Find(Step::kSession, place, file.arms);
     const Seen* seen = Find(Step::kFile, path, file.arms);
     const bool known = file.known && session != nullptr && seen != nullptr;
@@ -162,7 +162,7 @@ void Libraries::Discount(const pb::Test& test, pb::Run& run) const {
     const Seen* seen = Find(step, subject, arms);
     if (seen == nullptr) return;
     for (const pb::PytestReply::Library& it : seen->latest.at(run.arm())) {
-      if (!it.timed() || std::ranges::count(seen->names, it.name()) == 0)
+      if (!it.timed() || !std::ranges::contains(seen->names, it.name()))
         continue;
       if (step == Step::kTest) {
         run.set_wall_seconds(less(run.wall_seconds(), it.wall_seconds()));

@@ -105,7 +105,7 @@ class Lister {
         files.try_emplace(file, Wanted{{file}, {}, true});
       for (const std::string& file : reply.test_files())
         files[file].doctests_only = false;
-      seen[arm].insert(reply.files().begin(), reply.files().end());
+      seen[arm].insert_range(reply.files());
       if (reply.unsearched().empty() &&
           (!answer.reply || reply.outcome() != pb::Run::NO_OUTCOME)) {
         reply.add_unsearched(folder.empty() ? "." : folder);

@@ -46,7 +46,7 @@ class PytestRunner : public Runner {
   void BeginRound(const Round& round, Arms arms) override {
     fresh_ = round.fresh;
     seed_ = round.seed;
-    arms_.assign(arms.begin(), arms.end());
+    arms_.assign_range(arms);
     collected_.clear();
     sessions_.BeginRound(round.seed, arms);
     tests_ = round.tests;

@@ -72,8 +72,7 @@ absl::StatusOr<Ended> Harness::Execute(Launch launch, uint32_t arm,
   if (hashed && !filters_) {
     std::vector<std::string> patterns(std::begin(kRunnerNoise),
                                       std::end(kRunnerNoise));
-    patterns.insert(patterns.end(), execution.filters().begin(),
-                    execution.filters().end());
+    patterns.append_range(execution.filters());
     ASSIGN_OR_RETURN(filters_, Filters::Compile(patterns));
   }
   ASSIGN_OR_RETURN(

@@ -8,7 +8,7 @@ namespace reprise {
 namespace {
 
 void AddArm(uint32_t arm, pb::Test& test) {
-  if (std::ranges::count(test.arms(), arm) == 0) test.add_arms(arm);
+  if (!std::ranges::contains(test.arms(), arm)) test.add_arms(arm);
 }
 
 }  // namespace
