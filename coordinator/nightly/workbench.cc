@@ -124,7 +124,9 @@ Words NightWords(const pb::Schedule& schedule, const pb::Night& night) {
 
 Words BisectWords(const pb::Schedule& schedule, const pb::Night& night,
                   const std::string& test) {
-  Words words = {"bisect", "--good=" + night.base(), "--bad=" + night.commit()};
+  // Nobody waits for it, and its notice blames a commit before the whole team.
+  Words words = {"bisect", "--good=" + night.base(), "--bad=" + night.commit(),
+                 "--confidence=99.99"};
   if (const std::string value = OptionOf(schedule, "threshold"); !value.empty())
     words.push_back("--threshold=" + value);
   return Completed(std::move(words), schedule, /*follow_up=*/true, {test});
