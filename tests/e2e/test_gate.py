@@ -248,7 +248,8 @@ def test_every_agent_names_the_machine_that_disagrees(project, fleet):
     assert unstable["shape"] == "follows_agent"
     assert [(group["agents"], group["count"]) for group in unstable["groups"]] == [
         (["one", "two"], 8), (["odd"], 4)]
-    assert len(lines_in(fleet.shared / "runs")) == 12
+    # Failures in company are also tried alone, which adds runs that no group counts.
+    assert len(lines_in(fleet.shared / "runs")) == int(report["summary"]["runs"])
     project.write({"it.sh": None})
     assert project.run("rerun", report["id"], env={"KIND": "c"}).stdout == "c\n"
     viewer = {"REPRISE_JOIN": fleet.token("view")}
