@@ -16,6 +16,9 @@ if(CCACHE)
   # These settings let checkouts in different folders share results.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # ccache does not recognise it behind a script.
+    list(INSERT CMAKE_CXX_COMPILER_LAUNCHER 1 CCACHE_COMPILERTYPE=gcc)
+  endif()
 endif()
 
 find_program(MOLD mold)
